@@ -1,0 +1,1 @@
+"""Recordings in, episodes and windows out."""

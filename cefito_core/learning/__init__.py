@@ -1,0 +1,1 @@
+"""Encoders, networks, losses, training and export. The only package that imports torch."""

@@ -1,0 +1,1 @@
+"""Bundles, search and the `Planner`, on NumPy and ONNX Runtime alone."""
