@@ -1,0 +1,65 @@
+"""What the planner reports on `/diagnostics`."""
+
+from __future__ import annotations
+
+import time
+
+from cefito import msg
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+from cefito_core import Planner
+from cefito_ros.camera import Camera
+from cefito_ros.planner.goals import GoalTopics
+from cefito_ros.planner.topic import PlanTopic, describe
+
+_RECENT_FAULT_S = 5.0
+
+
+def camera_status(camera: Camera, timeout_s: float) -> DiagnosticStatus:
+    level, message = DiagnosticStatus.OK, "Frames are arriving."
+    if problem := camera.problem(timeout_s):
+        level, message = DiagnosticStatus.ERROR, problem
+    elif time.monotonic() - camera.last_fault_at < _RECENT_FAULT_S:
+        level, message = DiagnosticStatus.WARN, f"Skipped a frame. {camera.last_fault}"
+    frame = camera.peek()
+    return _status(
+        "camera",
+        level,
+        message,
+        topic=camera.topic,
+        frames_received=camera.frames_received,
+        frames_skipped=camera.frames_skipped,
+        frame_age_s=f"{time.monotonic() - frame.received:.2f}" if frame else "",
+    )
+
+
+def goal_status(goals: GoalTopics) -> DiagnosticStatus:
+    problem = goals.problem() or goals.fault
+    level = DiagnosticStatus.WARN if problem else DiagnosticStatus.OK
+    return _status(
+        "goal", level, problem or "A goal is set.", goal_id=goals.current.id if goals.current else ""
+    )
+
+
+def planner_status(planner: Planner | None, topic: PlanTopic, *, broken: bool) -> DiagnosticStatus:
+    """broken: the last configure failed."""
+    plan = topic.latest
+    level = DiagnosticStatus.WARN
+    if broken or topic.failed:
+        level = DiagnosticStatus.ERROR
+    elif plan.status in (msg.Plan.PLANNED, msg.Plan.GOAL_REACHED):
+        level = DiagnosticStatus.OK
+    return _status(
+        "planner",
+        level,
+        describe(plan),
+        device=planner.device if planner else "",
+        device_note=planner.device_note if planner else "",
+        bundle_id=topic.bundle_id,
+        latency_s=f"{plan.latency_s:.4f}" if topic.standing else "",
+    )
+
+
+def _status(name: str, level: bytes, message: str, **values: object) -> DiagnosticStatus:
+    pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+    return DiagnosticStatus(name=name, level=level, message=message, values=pairs)

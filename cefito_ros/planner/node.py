@@ -1,0 +1,245 @@
+"""The lifecycle node `cefito_planner`: its states, and whose turn it is on the worker."""
+
+from __future__ import annotations
+
+import math
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.srv import ChangeState
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from std_srvs.srv import Trigger
+
+from cefito_core import Planner
+from cefito_core.errors import BundleError, CefitoError, SettingsError
+from cefito_ros.camera import Camera
+from cefito_ros.parameters import Parameters
+from cefito_ros.planner import health
+from cefito_ros.planner.action import ComputePlanServer
+from cefito_ros.planner.goals import Goal, GoalTopics
+from cefito_ros.planner.pictures import PlanPictures
+from cefito_ros.planner.search import Searcher
+from cefito_ros.planner.settings import PlannerSettings
+from cefito_ros.planner.topic import PlanTopic
+from cefito_ros.planner.worker import Worker
+from cefito_ros.spin import run_node
+
+SUCCESS = TransitionCallbackReturn.SUCCESS
+_UNCONFIGURED = "The planner is not configured."
+_INACTIVE = "The planner is not active."
+_STOPPED = "The planner has shut down."
+
+
+class PlannerNode(LifecycleNode):
+    """Spin it on one thread. Configure loads the bundle; activate subscribes to the camera."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("cefito_planner", **options)
+        self._settings = Parameters(self, PlannerSettings, self._advance)
+        self._configured = self._settings.current
+        self._searcher: Searcher | None = None
+        self._camera: Camera | None = None  # set exactly while the node is active
+        self._broken = False
+        self._explained = ""
+        self._warnings: set[str] = set()
+
+        pictures = PlanPictures(self)
+        self._topic = PlanTopic(self, pictures)
+        self._goals = GoalTopics(self, self._advance)
+        self._requests = ComputePlanServer(self, self._goals, self._advance)
+        self._worker = Worker(self, pictures, self._advance)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_service(Trigger, "capture_goal", self._capture_goal)
+        # Simulated time may stand still, but a silent camera must be noticed all the same.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(1.0, self._report, clock=steady)
+        self._alarm = self.create_timer(1.0, self._advance, clock=steady, autostart=False)
+        self._survive_invalid_transitions()
+
+        self._stop(_UNCONFIGURED)
+        if self._settings.current.autostart and self.trigger_configure() == SUCCESS:
+            self.trigger_activate()
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._configured = self._settings.current
+        try:
+            planner = _load(self._configured)
+        except Exception as error:  # rclpy would swallow it without a word
+            self.get_logger().error(str(error) if isinstance(error, CefitoError) else traceback.format_exc())
+            self._broken = True
+            self._stop(f"{_UNCONFIGURED} {error}")
+            return TransitionCallbackReturn.FAILURE
+        self.get_logger().info(f"Loaded bundle {planner.bundle_id}. {planner.device_note}")
+        self._searcher, self._broken, self._topic.bundle_id = Searcher(planner), False, planner.bundle_id
+        return self._stop(_INACTIVE)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        reliable = self._configured.image_reliability == "reliable"
+        self._camera = Camera(
+            self, self._configured.image_transport, reliable=reliable, on_frame=self._advance
+        )
+        self._requests.closed = self._explained = ""
+        self._advance()
+        return SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._stop(_INACTIVE)
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._searcher, self._topic.bundle_id = None, ""
+        return self._stop(_UNCONFIGURED)
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._searcher = None
+        return self._stop(_STOPPED)
+
+    def on_error(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.get_logger().error(f"A transition from {state.label!r} failed; the planner is unconfigured.")
+        return self.on_cleanup(state)
+
+    def finishing(self) -> bool:
+        """For `run_node`: withdraw the plan and answer all requests, then wait for the search to stop."""
+        self._stop(_STOPPED)
+        return self._worker.busy
+
+    def destroy_node(self) -> None:
+        self._worker.close()
+        self._requests.destroy()
+        super().destroy_node()
+
+    def _stop(self, cause: str) -> TransitionCallbackReturn:
+        if self._camera is not None:
+            self._camera.close()
+            self._camera = None
+        self._alarm.cancel()
+        self._requests.close(cause)
+        self._topic.withdraw(cause)
+        return SUCCESS
+
+    def _advance(self) -> None:
+        """Called after every event: withdraw what no longer holds, then start the next search."""
+        camera, searcher, settings = self._camera, self._searcher, self._settings.current
+        if camera is None or searcher is None:
+            return
+        timeout_s = settings.frame_timeout_s
+        wake = self._requests.expire(camera, timeout_s)
+        if self._topic.follow(self._goals.current, settings):
+            self._explained = ""
+
+        if self._requests.ready(camera, timeout_s):
+            self._topic.yield_worker()  # a request has a caller waiting, and perhaps a deadline
+        if not self._worker.busy:
+            job = self._requests.next_job(camera, settings) or self._topic.next_job(camera, settings)
+            if job is not None:
+                self._worker.start(searcher, job)
+
+        frame = camera.peek()
+        if self._goals.current is None:
+            self._explain("goal", self._goals.problem)
+        elif frame is None or not camera.is_fresh(timeout_s):
+            self._explain("camera", lambda: camera.problem(timeout_s))
+        else:
+            self._explained = ""
+            self._topic.withdraw_if_starved(settings)
+            replan = math.inf if self._worker.busy else self._topic.due(camera, settings)
+            wake = min(wake, frame.received + timeout_s, replan)
+        self._set_alarm(wake)
+
+    def _explain(self, missing: str, problem: Callable[[], str | None]) -> None:
+        # Finding the cause takes graph queries: do it once a second, not for each frame.
+        if self._explained != missing:
+            self._explained = missing
+            self._topic.withdraw(problem() or "")
+
+    def _set_alarm(self, when: float) -> None:
+        if math.isinf(when):
+            self._alarm.cancel()
+        else:
+            self._alarm.timer_period_ns = int(max(when - time.monotonic(), 1e-4) * 1e9)
+            self._alarm.reset()
+
+    def _report(self) -> None:
+        self._explained = ""
+        self._advance()
+        planner = self._searcher.planner if self._searcher else None
+        statuses = [
+            health.planner_status(planner, self._topic, broken=self._broken),
+            health.goal_status(self._goals),
+        ]
+        if self._camera is not None:
+            timeout_s = self._settings.current.frame_timeout_s
+            statuses.append(health.camera_status(self._camera, timeout_s))
+            self._warn_once(self._goals.problem(), self._camera.problem(timeout_s))
+        name = self.get_fully_qualified_name().lstrip("/")
+        for status in statuses:
+            status.name, status.hardware_id = f"{name}: {status.name}", name
+        report = DiagnosticArray(status=statuses)
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+    def _warn_once(self, *problems: str | None) -> None:
+        current = {problem for problem in problems if problem}
+        for problem in current - self._warnings:
+            self.get_logger().warning(problem)
+        self._warnings = current
+
+    def _capture_goal(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        if self._camera is None:
+            response.message = self._requests.closed
+            return response
+        frame = self._camera.newest()
+        problem = self._camera.problem(self._settings.current.frame_timeout_s)
+        if frame is None or problem:
+            response.message = problem
+            return response
+        goal = Goal.of(frame.message)
+        self._goals.take(goal)
+        return Trigger.Response(success=True, message=f"The goal is now {goal.id}.")
+
+    def _survive_invalid_transitions(self) -> None:
+        """rclpy raises out of the executor on a transition that the state does not offer.
+
+        https://github.com/ros2/rclpy/issues/1209
+        """
+        service = next(service for service in self.services if service.srv_type is ChangeState)
+        change: Callable[..., ChangeState.Response] = service.callback
+
+        def guarded(request: ChangeState.Request, response: ChangeState.Response) -> ChangeState.Response:
+            try:
+                return change(request, response)
+            except RuntimeError:
+                self.get_logger().warning(
+                    f"Transition {request.transition.id} is not possible in this state."
+                )
+                return ChangeState.Response(success=False)
+
+        service.callback = guarded
+
+
+def _load(settings: PlannerSettings) -> Planner:
+    if not settings.bundle:
+        raise SettingsError("The parameter 'bundle' is not set. Set it to a folder from `cefito train`.")
+    planner = Planner.load(
+        settings.bundle,
+        settings.device,
+        threads=settings.threads or None,
+        fp16=settings.fp16,
+        tensorrt=settings.tensorrt,
+    )
+    if planner.manifest.kind != "pictures":
+        raise BundleError(
+            f"{settings.bundle} was trained on features. A camera needs one trained on pictures."
+        )
+    return planner
+
+
+def main() -> None:
+    run_node(PlannerNode)
+
+
+if __name__ == "__main__":
+    main()
