@@ -69,10 +69,11 @@ def _watch_signals(executor: SingleThreadedExecutor) -> Callable[[], bool]:
         signal.signal(number, lambda *_: None)
 
     def wait() -> None:
-        while reader.recv(1)[0] not in endings:
-            pass
-        signalled.set()
-        executor.create_task(lambda: None)
+        # Ctrl-C under `ros2 launch` arrives twice, so keep reading after the first.
+        while number := reader.recv(1):
+            if number[0] in endings and not signalled.is_set():
+                signalled.set()
+                executor.create_task(lambda: None)
 
     threading.Thread(target=wait, name="signals", daemon=True).start()
     return signalled.is_set
