@@ -18,8 +18,7 @@ from cefito_core.data.sheet import COLUMNS, Sheet
 from cefito_core.errors import DataError
 
 _T = TypeVar("_T")
-_SPLITS: dict[str, Split | None] = {
-    "": None,
+_SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -63,6 +62,9 @@ class RowReader:
                 "Put quotes around a cell that holds the separator, and write decimals with a point."
             )
             self.problems.append(Problem(line, message))
+            return None
+        if len(cells) < len(self._columns) and "\n" in cells[-1]:
+            self.problems.append(Problem(line, "a quote opens here and swallows the next rows. Close it."))
             return None
         named = zip(self._columns, cells, strict=False)
         self._line = line
@@ -135,7 +137,7 @@ def _name(cell: str) -> str:
     return name
 
 
-def _split(cell: str) -> Split | None:
+def _split(cell: str) -> Split:
     if name_key(cell) not in _SPLITS:
         raise DataError(f"{cell!r} is unknown. Write train, val or test, or leave it empty.")
     return _SPLITS[name_key(cell)]

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from cefito_core.data.cells import quote_formula, unquote_formula
 from cefito_core.data.names import clean_name
-from cefito_core.data.sheet import COLUMNS, find_table, read_sheet
+from cefito_core.data.sheet import COLUMNS, TABLE_NAME, find_table, read_sheet
+from cefito_core.data.table import DEFAULT_TASK
 from cefito_core.files import atomic_file
 
 # Column to value. A `Path` is written relative to the table, a float as seconds.
@@ -24,16 +25,19 @@ def append_steps(path: Path, rows: Sequence[StepRow]) -> None:
     """
     table = _table(path)
     columns: list[str] = []
-    separator, grid, header = ",", [list(columns)], 0
+    separator, grid, header, steps = ",", [list(columns)], 0, []
     if _has_content(table):
         sheet = read_sheet(table)
         separator, columns, header = sheet.separator, sheet.columns, sheet.header_index
-        grid = [cells for _, cells in sheet.rows]
+        grid, steps = [cells for _, cells in sheet.rows], [cells for _, cells in sheet.body()]
     used = {column for row in rows for column in row}
     added = sorted(used.difference(columns), key=COLUMNS.index)
     grid[header] += added
-    folder = table.parent.resolve()
-    grid += [[_cell(row.get(column, ""), folder) for column in columns + added] for row in rows]
+    columns, folder = columns + added, table.parent.resolve()
+    new_steps = [[_cell(row.get(column, ""), folder) for column in columns] for row in rows]
+    if "task" in columns:
+        _fill_in_tasks(columns.index("task"), steps, new_steps)
+    grid += new_steps
     with atomic_file(table) as draft:
         _write(draft, grid, separator)
 
@@ -49,20 +53,26 @@ def column_values(path: Path, column: str) -> list[str]:
 
 
 def _table(path: Path) -> Path:
-    if path.suffix.lower() != ".csv":
-        path.mkdir(parents=True, exist_ok=True)
-    return find_table(path)
+    return find_table(path) if path.exists() or path.suffix.lower() == ".csv" else path / TABLE_NAME
 
 
 def _has_content(table: Path) -> bool:
     return table.exists() and table.stat().st_size > 0
 
 
+def _fill_in_tasks(index: int, *parts: list[list[str]]) -> None:
+    """Once some episodes have a task all need one, so a part without any gets the default."""
+    without = [part for part in parts if not any("".join(cells[index : index + 1]).strip() for cells in part)]
+    for cells in (cells for part in without for cells in part) if len(without) < len(parts) else ():
+        cells += [""] * (index + 1 - len(cells))
+        cells[index] = DEFAULT_TASK
+
+
 def _cell(value: str | Path | float, folder: Path) -> str:
     if isinstance(value, Path):
         return quote_formula(Path(os.path.relpath(value.parent.resolve() / value.name, folder)).as_posix())
     if isinstance(value, str):
-        return quote_formula(value)
+        return quote_formula(clean_name(value))
     return f"{value:.6f}".rstrip("0").rstrip(".")
 
 

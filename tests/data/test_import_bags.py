@@ -1,0 +1,83 @@
+import pytest
+
+from cefito_core.data.table import read_dataset
+from tests.data.files import camera, compressed_image, step_numbers, text, write_bag, write_video
+
+
+def steps(*labels, topic="/robot/step"):
+    return [(time, topic, text(name)) for time, name in labels]
+
+
+def test_names_start_steps_and_an_empty_one_ends_the_episode(cefito, tmp_path):
+    labels = steps((0.5, "=open"), (1, "press"), (1.5, "press"), (2, ""), (3, "shut"))
+    bag = write_bag(tmp_path / "monday", camera(41) + labels + steps((0, "ready"), topic="/status"))
+    result = cefito("import", bag, "--out", tmp_path / "data", "--task", "tidy")
+    assert (result.status, "4 steps of 2 episodes" in result.out) == (0, True)
+    assert step_numbers(tmp_path / "data") == [
+        ("=open", 5, 10),
+        ("press", 10, 15),
+        ("press", 15, 20),
+        ("shut", 30, 40),
+    ]
+    episodes = read_dataset(tmp_path / "data").episodes
+    assert [(e.name, e.task, len(e.steps)) for e in episodes] == [
+        ("monday-001", "tidy", 3),
+        ("monday-002", "tidy", 1),
+    ]
+    assert "../monday" in (tmp_path / "data/steps.csv").read_text()
+
+
+def test_a_name_published_all_the_time_is_one_step(cefito, tmp_path):
+    bag = write_bag(tmp_path / "bag", camera(21) + steps(*((n / 5, "ab"[n // 5]) for n in range(10))))
+    assert "mostly repeats itself" in cefito("import", bag, "--out", tmp_path / "data").err
+    assert step_numbers(tmp_path / "data") == [("a", 0, 10), ("b", 10, 20)]
+
+
+def test_several_cameras_or_text_topics_are_listed_and_chosen(cefito, tmp_path):
+    cameras = camera(11) + camera(11, "/wrist/compressed", compressed_image, first=5)
+    bag = write_bag(
+        tmp_path / "bag", cameras + steps((0, "a"), topic="/skill") + steps((0, "b"), topic="/mode")
+    )
+    command = ("import", bag, "--out", tmp_path / "data")
+    assert "/camera, /wrist/compressed. Choose one with --camera" in cefito(*command).err
+    assert "no camera '/top'" in cefito(*command, "--camera", "/top").err
+    command += ("--camera", "/wrist/compressed")
+    assert "/mode, /skill" in cefito(*command).err
+    assert not (tmp_path / "data").exists()
+    assert cefito(*command, "--step-topic", "skill").status == 0
+    assert step_numbers(tmp_path / "data") == [("a", 5, 10)]
+
+
+@pytest.mark.parametrize("kind", ["bag", "video"])
+def test_without_labels_a_template_is_written_that_works_once_filled_in(cefito, tmp_path, kind):
+    if kind == "bag":
+        source = write_bag(tmp_path / "bag", camera(21) + steps((0, "<robot/>"), topic="/robot_description"))
+    else:
+        source = write_video(tmp_path / "clip.mp4", [number / 10 for number in range(21)])
+    assert "no step labels" in cefito("import", source, "--out", tmp_path / "data").out
+    assert "line 2: action is empty" in cefito("check", tmp_path / "data").out
+    table = tmp_path / "data/steps.csv"
+    table.write_text(table.read_text().replace(",,", ",open,"))
+    assert step_numbers(tmp_path / "data") == [("open", 0, 20)]
+
+
+def test_a_second_bag_is_added_and_a_repeated_one_changes_nothing(cefito, tmp_path):
+    first, second, third = (write_bag(tmp_path / name, camera(11) + steps((0, name))) for name in "abc")
+    cefito("import", first, "--out", tmp_path / "data")
+    cefito("import", second, "--out", tmp_path / "data", "--task", "tidy")
+    result = cefito("import", third, first, "--out", tmp_path / "data")
+    assert (result.status, "'a-001' twice" in result.err) == (1, True)
+    episodes = read_dataset(tmp_path / "data").episodes
+    assert [(e.name, e.task) for e in episodes] == [("a-001", "default"), ("b-001", "tidy")]
+
+
+def test_a_step_after_the_camera_stopped_is_not_dropped_silently(cefito, tmp_path):
+    bag = write_bag(tmp_path / "bag", camera(11) + steps((0, "a"), (5, "b"), (6, "")))
+    assert (
+        "step 'b' starts at 5.0 s, but /camera stops" in cefito("import", bag, "--out", tmp_path / "data").err
+    )
+
+
+def test_what_is_no_source(cefito, tmp_path):
+    assert "neither a bag" in cefito("import", tmp_path, "--out", tmp_path / "data").err
+    assert "does not exist" in cefito("import", tmp_path / "nothing", "--out", tmp_path / "data").err
