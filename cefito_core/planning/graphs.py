@@ -1,0 +1,40 @@
+"""What search needs from a set of networks, whether ONNX Runtime or PyTorch runs them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+BEST_K = 5
+
+
+class Signature(NamedTuple):
+    """Outputs come back in the order `fetched`, then `kept`; kept ones stay on the device."""
+
+    inputs: tuple[str, ...]
+    fetched: tuple[str, ...]
+    kept: tuple[str, ...] = ()
+
+
+# Shapes and meanings are in `cefito_core.learning.graphs`, which defines these graphs.
+SIGNATURES = {
+    "encoder": Signature(("observation",), ("latent", "strangeness")),
+    "classifier": Signature(("start", "goal"), ("task_cost",)),
+    "proposal": Signature(("start", "goal", "hidden", "parents", "actions"), ("next_cost",), ("new_hidden",)),
+    "predictor_start": Signature(("start", "goal"), ("energy",), ("cache", "target")),
+    "predictor": Signature(
+        ("older", "newer", "rows", "actions", "picks", "step", "visible", "target", "cost", "weight"),
+        ("best", "best_energy"),
+        ("new_older", "new_newer"),
+    ),
+}
+
+
+class Graphs(Protocol):
+    """`fixed_shapes` asks search to pad its batches, since each new shape is slow once on a GPU."""
+
+    device: str
+    fixed_shapes: bool
+
+    def run(self, name: str, *inputs: Any) -> list[Any]:
+        """Run one graph on NumPy arrays or on outputs that an earlier call kept."""
+        ...
