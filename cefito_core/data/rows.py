@@ -47,8 +47,7 @@ class RowReader:
         self.problems: list[Problem] = []
         self._columns = sheet.columns
         self._folder = folder
-        # Spreadsheets separate by semicolons exactly where the comma is the decimal mark.
-        self._decimal_comma = sheet.separator == ";"
+        self._decimal_comma = sheet.writes_decimal_commas()
         self._files: dict[str, Path] = {}
         self._line = 0
         self._cells: dict[str, str] = {}

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from cefito_core.data.cells import has_decimal_comma
 from cefito_core.data.limits import MAX_ROWS, MAX_TABLE_BYTES
 from cefito_core.data.names import name_key
 from cefito_core.errors import DataError
@@ -40,6 +41,11 @@ class Sheet:
             repeated = cells[-1:] == header[-1:] and [name_key(cell) for cell in cells] == columns
             if any(cell.strip() for cell in cells) and not repeated:
                 yield line, cells
+
+    def writes_decimal_commas(self) -> bool:
+        times = [index for index, column in enumerate(self.columns) if column in ("start", "end")]
+        cells = (cell for _, row in self.body() for index in times for cell in row[index : index + 1])
+        return any(has_decimal_comma(cell.strip()) for cell in cells)
 
 
 def find_table(path: Path) -> Path:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from cefito_core.data.cells import quote_formula, unquote_formula
+from cefito_core.data.cells import format_seconds, quote_formula, unquote_formula
 from cefito_core.data.names import clean_name
 from cefito_core.data.sheet import COLUMNS, TABLE_NAME, find_table, read_sheet
 from cefito_core.data.table import DEFAULT_TASK
@@ -25,16 +25,18 @@ def append_steps(path: Path, rows: Sequence[StepRow]) -> None:
     """
     table = _table(path)
     columns: list[str] = []
+    decimal_commas = False
     separator, grid, header, steps = ",", [list(columns)], 0, []
     if _has_content(table):
         sheet = read_sheet(table)
         separator, columns, header = sheet.separator, sheet.columns, sheet.header_index
         grid, steps = [cells for _, cells in sheet.rows], [cells for _, cells in sheet.body()]
+        decimal_commas = sheet.writes_decimal_commas()
     used = {column for row in rows for column in row}
     added = sorted(used.difference(columns), key=COLUMNS.index)
     grid[header] += added
     columns, folder = columns + added, table.parent.resolve()
-    new_steps = [[_cell(row.get(column, ""), folder) for column in columns] for row in rows]
+    new_steps = [[_cell(row.get(column, ""), folder, decimal_commas) for column in columns] for row in rows]
     if "task" in columns:
         _fill_in_tasks(columns.index("task"), steps, new_steps)
     grid += new_steps
@@ -68,12 +70,12 @@ def _fill_in_tasks(index: int, *parts: list[list[str]]) -> None:
         cells[index] = DEFAULT_TASK
 
 
-def _cell(value: str | Path | float, folder: Path) -> str:
+def _cell(value: str | Path | float, folder: Path, decimal_commas: bool) -> str:
     if isinstance(value, Path):
         return quote_formula(Path(os.path.relpath(value.parent.resolve() / value.name, folder)).as_posix())
     if isinstance(value, str):
         return quote_formula(clean_name(value))
-    return f"{value:.6f}".rstrip("0").rstrip(".")
+    return format_seconds(value, beside_decimal_commas=decimal_commas)
 
 
 def _write(file: Path, grid: Iterable[list[str]], separator: str) -> None:

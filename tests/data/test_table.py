@@ -89,7 +89,11 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(folder, text):
         (second("a.mp4", "b.mp4"), "line 4: recording 'clips/b.mp4' does not exist"),
         (CLEAN.replace("0.5", "0,5"), "line 2: the row has 8 cells"),
         (CLEAN.replace("0.5", "nan"), "line 2: start 'nan' is not a time"),
-        (CLEAN.replace(",101", ',"1,010"'), "line 4: end '1,010' may mean 1.010 or 1010"),
+        (CLEAN.replace(",101", ',"1,010"'), "line 4: end '1,010' may mean 1.0100 or 1010"),
+        (
+            CLEAN.replace(",", ";").replace("0.5", "0,5").replace("101", "1.010"),
+            "line 4: end '1.010' may mean",
+        ),
         (CLEAN.replace(",90", ",9"), r"line 3: the step ends \(9\) before it starts"),
         (CLEAN.replace("fermé", " "), "line 3: action is empty"),
         (CLEAN.replace("fermé", "#NAME?"), "line 3: action '#NAME.' is a spreadsheet's error"),
@@ -155,11 +159,23 @@ def test_times(cell):
 
 
 @pytest.mark.parametrize(
-    "cell", ["-1", "1:75", "1:61:00", "1:2:3:4", "inf", "1e999", "1,234.5", "1 234", "1_0"]
+    "cell", ["-1", "1:75", "1:61:00", "1:2:3:4", "inf", "1e999", "1.234.5", "12 34", "1_0"]
 )
 def test_what_is_no_time(cell):
     with pytest.raises(DataError):
         parse_seconds(cell)
+
+
+@pytest.mark.parametrize("cell", ["1,083.5", "1.083,5", "1\u00a0083,5", "1'083.5"])
+def test_thousands_that_are_clear(cell):
+    assert parse_seconds(cell) == 1083.5
+
+
+def test_times_appended_beside_decimal_commas_read_back(folder):
+    write_table(folder, "episode;action;recording;start;end", "1;a;clips/a.mp4;0,5;1,125")
+    row = {"episode": "2", "action": "a", "recording": folder / "clips/a.mp4", "start": 0.0, "end": 1.125}
+    append_steps(folder, [row])
+    assert [episode.steps[0].after.at for episode in read_dataset(folder).episodes] == [1.125, 1.125]
 
 
 def test_three_digits_after_a_mark_are_taken_only_where_they_are_clear():
