@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.errors import DeadlineError, DeviceError, RequestError, SearchTooLargeError
+from cefito_core.errors import DeadlineError, RequestError, SearchTooLargeError
 from cefito_core.planning.bundle import MANIFEST, read_manifest, read_part
 from cefito_core.planning.confidence import confidence
 from cefito_core.planning.graphs import Graphs
@@ -62,26 +62,15 @@ class Planner:
         tensorrt: bool = False,
     ) -> Planner:
         """Open a bundle on `cuda`, on `cpu`, or with `auto` on whichever works; see `device_note`."""
-        from cefito_core.planning.runtime import OnnxGraphs
+        from cefito_core.planning.runtime import open_graphs  # so that importing the package stays quick
 
-        if device not in ("auto", "cuda", "cpu"):
-            raise DeviceError(f"device is {device!r}. Use auto, cuda or cpu.")
         folder = Path(bundle).expanduser()
         manifest = read_manifest(folder)
         models = {name: read_part(folder, manifest, f"{name}.onnx") for name in manifest.graphs}
-        note = "Planning on the CPU."
-        if device != "cpu":
-            try:
-                planner = cls(
-                    manifest, OnnxGraphs(models, "cuda", threads, fp16, tensorrt), "Planning on the GPU."
-                )
-                planner._warm_up()
-                return planner
-            except DeviceError as error:
-                if device == "cuda" or tensorrt:
-                    raise
-                note += f" {error}"
-        return cls(manifest, OnnxGraphs(models, "cpu", threads, fp16, tensorrt), note)
+        planner = cls(manifest, *open_graphs(models, device, threads, fp16, tensorrt))
+        if planner.device == "cuda":
+            planner._warm_up()
+        return planner
 
     def encode(self, observation: NDArray[Any] | Observation) -> Observation:
         """Encode a uint8 RGB picture of any size, or a feature vector for a bundle trained on features."""
@@ -173,7 +162,7 @@ class Planner:
             longest=longest,
             energy_weight=self.manifest.calibration.energy_weight,
             length_penalty=settings.length_penalty,
-            use_proposal=settings.proposal,
+            proposal_width=settings.width if settings.proposal else 0,
             preferred=self._vocabulary.actions(prefer) if prefer else None,
             preference=_PREFERENCE_NATS if settings.proposal else settings.margin_min,
             poll=poll,

@@ -75,6 +75,23 @@ class OnnxGraphs:
         return [output.numpy().copy() for output in outputs[:fetched]] + outputs[fetched:]
 
 
+def open_graphs(
+    models: Mapping[str, bytes], device: str, threads: int | None, fp16: bool, tensorrt: bool
+) -> tuple[OnnxGraphs, str]:
+    """The graphs on `cuda`, on `cpu` or with `auto` on whichever works, and a note on the choice."""
+    if device not in ("auto", "cuda", "cpu"):
+        raise DeviceError(f"device is {device!r}. Use auto, cuda or cpu.")
+    note = "Planning on the CPU."
+    if device != "cpu":
+        try:
+            return OnnxGraphs(models, "cuda", threads, fp16, tensorrt), "Planning on the GPU."
+        except DeviceError as error:
+            if device == "cuda" or tensorrt:
+                raise
+            note += f" {error}"
+    return OnnxGraphs(models, "cpu", threads, fp16, tensorrt), note
+
+
 def _providers(device: str, tensorrt: bool, fp16: bool) -> list[tuple[str, dict[str, Any]]]:
     providers: list[tuple[str, dict[str, Any]]] = []
     if tensorrt:

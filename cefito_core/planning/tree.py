@@ -25,6 +25,7 @@ class Query:
     """One search, in action and task numbers.
 
     start, goal: [1, latent]. allowed: [tasks, actions]. task_cost: [tasks], −log p.
+    proposal_width: the size of the proposal's hidden state; 0 without a proposal.
     preferred: a plan whose score is lowered by `preference`, so that near-equal plans do not flip.
     poll: called before each batch; it raises to end the search.
     """
@@ -37,7 +38,7 @@ class Query:
     longest: int
     energy_weight: float
     length_penalty: float
-    use_proposal: bool
+    proposal_width: int
     preferred: tuple[int, ...] | None = None
     preference: float = 0.0
     poll: Callable[[], None] = lambda: None
@@ -89,7 +90,8 @@ class Tree:
         query, zero = self.query, np.zeros(1, np.float32)
         query.poll()
         energy, cache, self._target = self._graphs.run("predictor_start", query.start, query.goal)
-        next_cost, hidden = self._propose(zero[None], np.zeros(1, np.int64), np.array([self._stop]))
+        blank = np.zeros((1, query.proposal_width), np.float32)
+        next_cost, hidden = self._propose(blank, np.zeros(1, np.int64), np.array([self._stop]))
         actions, rows = np.zeros((1, 0), np.int64), np.zeros((1, 1), np.int64)
         root = Prefixes(actions, zero, zero, query.task_cost[None], next_cost, hidden, cache, cache, rows)
         self._offer(root, self._final_cost(root), np.zeros(1, np.int64), energy)
@@ -154,7 +156,7 @@ class Tree:
         return Prefixes(**(vars(children) | {"older": older, "newer": newer}))
 
     def _propose(self, hidden: Any, parents: Ints, actions: Ints) -> tuple[Floats, Any]:
-        if not self.query.use_proposal:
+        if not self.query.proposal_width:
             return np.broadcast_to(np.float32(0), (len(parents), self._stop + 1)), None
         cost, hidden = self._graphs.run(
             "proposal", self.query.start, self.query.goal, hidden, parents, actions

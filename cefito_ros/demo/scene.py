@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -35,8 +36,7 @@ class Scene:
                 from ogbench.manipspace.envs.scene_env import SceneEnv
         except AttributeError as error:  # how PyOpenGL reports a missing library
             raise CefitoError(
-                "The simulator cannot render. Install OSMesa (`apt install libosmesa6`) "
-                "or set MUJOCO_GL=egl."
+                "The simulator cannot render. Install OSMesa (`apt install libosmesa6`) or set MUJOCO_GL=egl."
             ) from error
 
         class RepeatableEnv(SceneEnv):
@@ -74,28 +74,22 @@ class Scene:
 
     def state(self) -> State | None:
         """The true state, or None while the drawer or the window is half open."""
-        info = self._env.compute_ob_info()
-        return _read_state(
-            info["privileged/block_0_pos"],
-            info["button_states"],
-            float(info["privileged/drawer_pos"][0]),
-            float(info["privileged/window_pos"][0]),
-        )
+        readings = self._readings()
+        low, high = (_read_state(*readings, half_open=(guess, guess)) for guess in (False, True))
+        return low if low == high else None
 
-    def goal_state(self) -> State | None:
+    def state_for(self, goal: State) -> State:
+        """The true state, in which a half-open drawer or window counts as still to be moved."""
+        state = _read_state(*self._readings(), half_open=(False, False))
+        cube_must_go_in = goal.cube == IN_DRAWER != state.cube
+        half_open = (not (goal.drawer_open or cube_must_go_in), not goal.window_open)
+        return _read_state(*self._readings(), half_open=half_open)
+
+    def goal_state(self) -> State:
         """The true state behind the goal picture of the current task."""
         goal = self._env.cur_task_info["goal"]
-        return _read_state(
-            goal["block_xyzs"][0], goal["button_states"], goal["drawer_pos"], goal["window_pos"]
-        )
-
-    def slides(self) -> tuple[float, float]:
-        """How far the drawer and the window are open, each from 0 to 1."""
-        data = self._env.data
-        return (
-            float(data.joint("drawer_slide").qpos[0] / _DRAWER_OPEN_M),
-            float(data.joint("window_slide").qpos[0] / _WINDOW_OPEN_M),
-        )
+        slides_m = goal["drawer_pos"], goal["window_pos"]
+        return _read_state(goal["block_xyzs"][0], goal["button_states"], slides_m, half_open=(False, False))
 
     def shut_drawer(self) -> None:
         """Shut the drawer without the robot, as a passer-by would."""
@@ -108,6 +102,11 @@ class Scene:
 
     def run(self, skill: str) -> None:
         """Run OGBench's scripted oracle for `skill` to its end. It may fail, as real skills do."""
+        for _ in self.moves(skill):
+            pass
+
+    def moves(self, skill: str) -> Iterator[None]:
+        """`run`, one control step at a time, so that a caller can film it or stop it."""
         if skill not in SKILLS:
             raise CefitoError(f"The scene has no skill {skill!r}. It has: {', '.join(SKILLS)}.")
         oracle, target = self._oracle(skill)
@@ -115,6 +114,12 @@ class Scene:
         oracle.reset(None, info)
         while not oracle.done:
             info = self._env.step(oracle.select_action(None, info | target))[4]
+            yield
+
+    def _readings(self) -> tuple[NDArray[np.float64], NDArray[np.int64], tuple[float, float]]:
+        info = self._env.compute_ob_info()
+        slides_m = float(info["privileged/drawer_pos"][0]), float(info["privileged/window_pos"][0])
+        return info["privileged/block_0_pos"], info["button_states"], slides_m
 
     def _reset(self, seed: int, options: dict[str, Any]) -> dict[str, Any]:
         np.random.seed(seed)  # the oracles draw the arm's resting pose from NumPy's global state
@@ -157,13 +162,16 @@ def _in_drawer(cube: NDArray[np.float64]) -> bool:
 
 
 def _read_state(
-    cube: NDArray[np.float64], unlocked: NDArray[np.int64], drawer_m: float, window_m: float
-) -> State | None:
-    opened = []
-    for position_m, open_m in ((drawer_m, _DRAWER_OPEN_M), (window_m, _WINDOW_OPEN_M)):
-        if min(abs(position_m), abs(position_m - open_m)) > _TOLERANCE_M:
-            return None
-        opened.append(abs(position_m) > _TOLERANCE_M)
+    cube: NDArray[np.float64],
+    unlocked: NDArray[np.int64],
+    slides_m: tuple[float, float],
+    half_open: tuple[bool, bool],
+) -> State:
+    """`half_open` says whether the drawer and the window count as open when they are at neither end."""
+    opened = [
+        abs(at_m - open_m) <= _TOLERANCE_M or (guess and abs(at_m) > _TOLERANCE_M)
+        for at_m, open_m, guess in zip(slides_m, (_DRAWER_OPEN_M, _WINDOW_OPEN_M), half_open, strict=True)
+    ]
     near = (s for s, xy in SPOTS.items() if np.linalg.norm(cube - (*xy, 0.02)) <= _TOLERANCE_M + 0.005)
     place = IN_DRAWER if _in_drawer(cube) else next(near, ASTRAY)
     return State(not unlocked[0], not unlocked[1], opened[0], opened[1], place)
@@ -173,7 +181,7 @@ def _layout(state: State, rng: np.random.Generator) -> dict[str, Any]:
     if state.cube == IN_DRAWER:
         cube = _DROP_IN_DRAWER if state.drawer_open else _CUBE_IN_SHUT_DRAWER
     else:
-        cube = np.array([*SPOTS[state.cube], 0.02]) + (rng.uniform(-0.02, 0.02), 0, 0)
+        cube = np.array([*SPOTS[state.cube], 0.02]) + np.array([rng.uniform(-0.02, 0.02), 0, 0])
     return {
         "block_xyzs": cube[None],
         "button_states": np.array([not state.drawer_locked, not state.window_locked], dtype=int),
