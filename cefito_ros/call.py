@@ -1,0 +1,57 @@
+"""One goal sent to an action server, polled instead of waited for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from action_msgs.msg import GoalStatus
+from action_msgs.srv import CancelGoal
+from rclpy.action import ActionClient
+
+
+class Call:
+    """Use it from the thread that spins the node: rclpy's action client is not thread-safe.
+
+    accepted: None until the server has answered.
+    result: None until the goal has ended, and for good if it was rejected or the server forgot it.
+    """
+
+    def __init__(
+        self, client: ActionClient, goal: Any, on_feedback: Callable[[Any], None] | None = None
+    ) -> None:
+        self.accepted: bool | None = None
+        self.done = False
+        self.succeeded = False
+        self.result: Any = None
+        self._handle: Any = None
+        self._cancel_wanted = False
+        relay = None if on_feedback is None else lambda message: on_feedback(message.feedback)
+        client.send_goal_async(goal, feedback_callback=relay).add_done_callback(self._answered)
+
+    def cancel(self) -> None:
+        """Ask the server to stop, now or as soon as it accepts the goal."""
+        self._cancel_wanted = True
+        if self.accepted and not self.done:
+            self._handle.cancel_goal_async().add_done_callback(self._cancel_answered)
+
+    def _answered(self, future: Any) -> None:
+        self._handle = future.result()
+        self.accepted = bool(self._handle.accepted)
+        if not self.accepted:
+            self.done = True
+            return
+        self._handle.get_result_async().add_done_callback(self._ended)
+        if self._cancel_wanted:
+            self.cancel()
+
+    def _ended(self, future: Any) -> None:
+        response = future.result()
+        self.result = response.result
+        self.succeeded = response.status == GoalStatus.STATUS_SUCCEEDED
+        self.done = True
+
+    def _cancel_answered(self, future: Any) -> None:
+        # A server that was restarted will never send the result.
+        if future.result().return_code == CancelGoal.Response.ERROR_UNKNOWN_GOAL_ID:
+            self.done = True

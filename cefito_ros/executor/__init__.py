@@ -1,0 +1,1 @@
+"""The `cefito_executor` node: plan, run one skill, look again, replan."""
