@@ -1,0 +1,1 @@
+"""Plans for other executors: `behaviours` (py_trees), `btcpp` (BehaviorTree.CPP) and `plansys2`."""
