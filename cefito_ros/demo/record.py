@@ -54,9 +54,7 @@ def record(folder: Path, episodes: int, seed: int) -> None:
         (draft / STATES_FILE).write_text(json.dumps({"format_version": 1, "states": states}))
 
 
-def _play(
-    scene: Scene, rng: np.random.Generator
-) -> tuple[list[str], list[tuple[NDArray[np.uint8], State]]]:
+def _play(scene: Scene, rng: np.random.Generator) -> tuple[list[str], list[tuple[NDArray[np.uint8], State]]]:
     """One episode of at least one skill. It ends before the first skill that fails."""
     while True:
         start = STATES[rng.integers(len(STATES))]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 from collections import deque
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 SPOTS = {"left": (0.37, -0.05), "middle": (0.35, 0.05), "right": (0.38, 0.15)}
 IN_DRAWER = "drawer"
@@ -46,11 +46,12 @@ def apply(state: State, skill: str) -> State | None:
             return None
         return state._replace(cube=place)
     verb, part = skill.split()
-    values = state._asdict()
+    values: dict[str, Any] = state._asdict()
     if verb in ("open", "close") and values[f"{part}_locked"]:
         return None
     field = f"{part}_locked" if verb in ("lock", "unlock") else f"{part}_open"
-    after = State(**(values | {field: verb in ("lock", "open")}))
+    values[field] = verb in ("lock", "open")
+    after = State(**values)
     return None if after == state else after
 
 

@@ -1,0 +1,38 @@
+"""The simulated scene with planner and executor: ros2 launch cefito scene.launch.py bundle:=PATH
+
+`cefito demo` prints the path of its bundle. This also takes the arguments of robot.launch.py.
+"""
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, ThisLaunchFileDir
+from launch_ros.actions import Node
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("task", default_value="4", choices=["1", "2", "3", "4", "5"]),
+            DeclareLaunchArgument("seed", default_value="1", description="Varies the arm, cube and skills."),
+            DeclareLaunchArgument("show_motion", default_value="true", description="Render during skills."),
+            IncludeLaunchDescription(PathJoinSubstitution([ThisLaunchFileDir(), "robot.launch.py"])),
+            Node(
+                package="cefito",
+                executable="scene",
+                name="cefito_scene",
+                namespace=LaunchConfiguration("namespace"),
+                output="screen",
+                parameters=[
+                    {
+                        "task": LaunchConfiguration("task"),
+                        "seed": LaunchConfiguration("seed"),
+                        "show_motion": LaunchConfiguration("show_motion"),
+                    }
+                ],
+                remappings=[
+                    ("image", LaunchConfiguration("image")),
+                    ("goal_image", LaunchConfiguration("goal_image")),
+                ],
+            ),
+        ]
+    )
