@@ -44,7 +44,8 @@ if(NOT SKBUILD)
 
   ament_python_install_package(cefito_core)
   ament_python_install_package(cefito_ros SETUP_CFG "${PROJECT_BINARY_DIR}/commands.cfg")
-  install(DIRECTORY training/ DESTINATION "${PYTHON_INSTALL_DIR}/cefito_core/recipes")
+  install(DIRECTORY training/ DESTINATION "${PYTHON_INSTALL_DIR}/cefito_core/recipes"
+    FILES_MATCHING PATTERN "*.yaml")
   install(FILES launch/fastdds.xml DESTINATION "${PYTHON_INSTALL_DIR}/cefito_ros")
   install_executable(cefito cefito_core.cli.main bin)
 endif()

@@ -74,7 +74,8 @@ class PlannerNode(LifecycleNode):
             self._stop(f"{_UNCONFIGURED} {error}")
             return TransitionCallbackReturn.FAILURE
         self.get_logger().info(f"Loaded bundle {planner.bundle_id}. {planner.device_note}")
-        self._searcher, self._broken, self._topic.bundle_id = Searcher(planner), False, planner.bundle_id
+        self._searcher, self._broken = Searcher(planner), False
+        self._topic.use_bundle(planner.bundle_id)
         return self._stop(_INACTIVE)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -90,7 +91,8 @@ class PlannerNode(LifecycleNode):
         return self._stop(_INACTIVE)
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._searcher, self._topic.bundle_id = None, ""
+        self._searcher = None
+        self._topic.use_bundle("")
         return self._stop(_UNCONFIGURED)
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:

@@ -43,6 +43,10 @@ class PlanTopic:
     def standing(self) -> bool:
         return bool(self.latest.status != msg.Plan.NO_PLAN)
 
+    def use_bundle(self, bundle_id: str) -> None:
+        """Forget the plan being followed: another bundle may not have its actions."""
+        self.bundle_id, self._followed = bundle_id, []
+
     def follow(self, goal: Goal | None, settings: PlannerSettings) -> bool:
         """Withdraw the plan if it answers another question than the one now asked. Returns whether."""
         constraints = settings.task, settings.steps, settings.forbidden_actions, settings.min_confidence
@@ -138,4 +142,6 @@ def describe(plan: msg.Plan) -> str:
     """One line for people."""
     if plan.status == msg.Plan.PLANNED:
         return f"Plan: {', '.join(plan.actions)} (confidence {plan.confidence:.2f})."
-    return "The goal is reached." if plan.status == msg.Plan.GOAL_REACHED else f"No plan: {plan.reason}"
+    if plan.status == msg.Plan.GOAL_REACHED:
+        return "The goal is reached."
+    return f"No plan, {plan.reason}" if plan.status == msg.Plan.NO_PLAN else f"Refused. {plan.reason}"

@@ -58,7 +58,7 @@ class Worker:
                 message = plan_message(job.question, plan, bundle_id)
             except Exception as error:  # such as a GPU out of memory; the node must live to report it
                 if not isinstance(error, CefitoError):
-                    self._node.get_logger().error(traceback.format_exc())
+                    self._node.get_logger().error(traceback.format_exc(), throttle_duration_sec=30)
                 job.deliver(error)
             else:
                 message.header.stamp = self._node.get_clock().now().to_msg()

@@ -1,0 +1,137 @@
+"""Any ordinary camera gives the plan; any other gets an explanation."""
+
+import array
+import time
+
+import numpy as np
+import pytest
+from cefito.msg import Plan
+from diagnostic_msgs.msg import DiagnosticStatus
+from PIL import Image as Picture
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import CompressedImage, Image
+
+from cefito_core.data.pictures import read_picture
+from cefito_core.planning.preprocess import prepare_picture
+from cefito_ros import camera
+from cefito_ros.camera import Camera
+from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, compressed, depth, image, values
+from tests.ros.probe import BEST_EFFORT
+
+RELIABLE = QoSProfile(depth=10)
+
+
+@pytest.mark.parametrize(
+    ("qos", "reliability"), [(BEST_EFFORT, "best_effort"), (RELIABLE, "best_effort"), (RELIABLE, "reliable")]
+)
+def test_best_effort_and_reliable_cameras(planner, rig, library, qos, reliability):
+    planner(image_reliability=reliability)
+    rig.stream(image(START), qos=qos)
+    assert rig.run().actions == library.plan(START, GOAL).actions
+
+
+def test_the_compressed_topic_follows_a_remapped_image_topic(planner, rig, library):
+    planner({"image": "head/image_raw"}, image_transport="compressed")
+    rig.stream(compressed(START, "JPEG", "yuv422_yuy2; jpeg compressed mono8"), "head/image_raw/compressed")
+    rig.send_goal(compressed(GOAL))
+    assert sorted(rig.next_plan().actions) == sorted(library.plan(START, GOAL).actions)
+
+
+@pytest.mark.parametrize("use_sim_time", [False, True])
+def test_stamps_play_no_part_in_freshness(planner, rig, use_sim_time):
+    """Simulated time stands still here, since nothing publishes /clock."""
+    planner(use_sim_time=use_sim_time)
+    rig.run()
+    for stamp in (int(time.time()), 0, 2_000_000_000, 5):
+        rig.frame = image(START, stamp)
+        rig.next_plan(frame_stamp=rig.frame.header.stamp)
+    rig.frame = None
+    rig.set("frame_timeout_s", 1)
+    rig.probe.until(lambda: rig.plans[-1].status == Plan.NO_PLAN)
+    assert rig.plans[-1].reason.startswith("withdrawn: No frame")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "frame", "topic", "explanation"),
+    [
+        ({}, None, None, "it has no publisher"),
+        ({"image_reliability": "reliable"}, image(START), "image", "incompatible QoS"),
+        ({}, compressed(START), "image/compressed", "Set image_transport:=compressed"),
+        ({"image_transport": "compressed"}, image(START), "image", "Set image_transport:=raw"),
+        ({}, depth(), "image", "depth image"),
+    ],
+)
+def test_diagnostics_and_the_topic_say_why_no_frame_comes(
+    planner, rig, parameters, frame, topic, explanation
+):
+    planner(**parameters)
+    rig.send_goal(image(GOAL))
+    if frame:
+        rig.stream(frame, topic)
+    assert rig.diagnosis("camera", explanation).level == DiagnosticStatus.ERROR
+    rig.probe.until(lambda: rig.plans and explanation in rig.plans[-1].reason)
+    assert {plan.status for plan in rig.plans} == {Plan.NO_PLAN}
+
+
+def test_bad_frames_are_reported_and_the_node_goes_on(planner, rig, library):
+    planner()
+    rig.stream(image(START))
+    rig.frame = Image(width=START.shape[1], height=START.shape[0], encoding="8UC3", step=3 * START.shape[1])
+    rig.frame.data = array.array("B", START[..., ::-1].tobytes())
+    rig.send_goal(image(GOAL))
+    assert rig.next_plan().actions == library.plan(START, GOAL).actions
+
+    truncated, huge = image(START), image(START)
+    truncated.data = truncated.data[:100]
+    huge.width = huge.height = 50_000
+    for rig.frame, words in ((depth(), "depth image"), (truncated, "truncated"), (huge, "past the limit")):
+        assert rig.diagnosis("camera", words).level == DiagnosticStatus.WARN
+        assert rig.plans[-1].status == Plan.PLANNED  # the last good frame still holds
+    rig.frame = image(GOAL)
+    rig.next_plan(Plan.GOAL_REACHED)
+    assert int(values(rig.diagnosis("camera"))["frames_skipped"]) >= 3
+
+
+@pytest.fixture
+def feed(probe):
+    """feed(transport, messages) gives a Camera that has received them all."""
+
+    def feed(transport, messages):
+        subscriber = Camera(probe, transport, reliable=True)
+        publisher = probe.create_publisher(type(messages[0]), subscriber.topic, RELIABLE)
+        probe.until(publisher.get_subscription_count)
+        for count, message in enumerate(messages, 1):
+            publisher.publish(message)
+            probe.until(lambda count=count: subscriber.frames_received == count)
+        return subscriber
+
+    return feed
+
+
+@pytest.mark.parametrize(("transport", "pack"), [("raw", image), ("compressed", compressed)])
+def test_only_the_newest_frame_is_decoded(feed, monkeypatch, transport, pack):
+    decoded, to_rgb = [], camera.to_rgb
+    monkeypatch.setattr(camera, "to_rgb", lambda message: decoded.append(message) or to_rgb(message))
+    subscriber = feed(transport, [pack(START), pack(OTHER_GOAL), pack(GOAL)])
+    assert np.array_equal(subscriber.newest().rgb, GOAL)
+    assert np.array_equal(subscriber.newest().rgb, GOAL)
+    assert len(decoded) == 1
+
+
+def test_a_corrupt_compressed_frame_never_displaces_a_good_one(feed):
+    jpeg = compressed(GOAL, "JPEG").data
+    cut_short = CompressedImage(format="jpeg", data=jpeg[: len(jpeg) // 2])
+    garbled = CompressedImage(format="jpeg", data=b"not a picture\xff\xd9")
+    subscriber = feed("compressed", [compressed(START), cut_short, garbled, CompressedImage()])
+    assert np.array_equal(subscriber.newest().rgb, START)
+    assert subscriber.frames_skipped == 3
+
+
+def test_the_node_encodes_the_tensor_that_training_reads_from_a_file(feed, tmp_path):
+    rows, columns = np.indices((90, 161))
+    checkerboard = np.where(((rows // 3 + columns // 3) % 2)[..., None], (255, 40, 0), (0, 90, 255))
+    checkerboard = checkerboard.astype(np.uint8)
+    Picture.fromarray(checkerboard).save(tmp_path / "board.png")
+    frame = feed("raw", [image(checkerboard)]).newest()
+    from_file = prepare_picture(read_picture(tmp_path / "board.png"), 64, None)
+    assert np.array_equal(prepare_picture(frame.rgb, 64, None), from_file)

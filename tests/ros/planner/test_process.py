@@ -1,0 +1,95 @@
+"""The node as its own process."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+from cefito.action import ComputePlan
+from cefito.msg import Plan
+from PIL import Image as Picture
+
+from tests.ros.planner.rig import GOAL, NODE, START, depth, goal_id, image
+from tests.ros.probe import PATIENCE_S
+
+
+def test_the_topic_carries_the_plan_that_the_library_gives(start, rig, toy_bundle, library):
+    start(NODE, {"image": "camera/image_raw"}, bundle=toy_bundle, device="cpu", frame_timeout_s=60)
+    rig.stream(image(START, stamp=11), "camera/image_raw")
+    rig.send_goal(image(GOAL, stamp=22))
+    plan, expected = rig.next_plan(), library.plan(START, GOAL)
+
+    assert plan.actions == expected.actions != []
+    assert (plan.task, plan.optimal) == (expected.task, expected.optimal)
+    assert (plan.energy, plan.confidence) == pytest.approx((expected.energy, expected.confidence), abs=1e-4)
+    assert [other.actions for other in plan.alternatives] == [
+        other.actions for other in expected.alternatives
+    ]
+    assert (plan.frame_stamp.sec, plan.goal_stamp.sec, plan.header.frame_id) == (11, 22, "camera")
+    assert (plan.bundle_id, plan.goal_id) == (library.bundle_id, goal_id(GOAL))
+    assert plan.latency_s > 0
+
+
+def test_the_log_says_why_nothing_comes_out(start, rig, probe, toy_bundle):
+    node = start(NODE, bundle=toy_bundle)
+    probe.until(lambda: "No goal yet" in node.log and "it has no publisher" in node.log)
+    rig.stream(depth())
+    probe.until(lambda: "what arrives cannot be used" in node.log)
+    assert "depth image" in node.log
+    assert node.log.count("Skipped a frame") < 5  # not once for each frame
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_withdraws_the_plan_and_ends_the_node_cleanly(start, rig, toy_bundle, ending):
+    node = start(NODE, bundle=toy_bundle, frame_timeout_s=60, replan_rate_hz=0.01)
+    rig.run()
+    node.process.send_signal(ending)
+    assert rig.next_plan(Plan.NO_PLAN, "shut down").reason.startswith("withdrawn")
+    node.process.send_signal(ending)  # `ros2 launch` passes on the terminal's own
+    assert node.process.wait(PATIENCE_S) == 0
+    assert "Traceback" not in node.log
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_mid_search_answers_the_caller_and_ends_cleanly(start, probe, toy_bundle, ending):
+    node = start("tests.ros.planner.slow_node", bundle=toy_bundle)
+    request = ComputePlan.Goal(start_image=image(START), goal_image=image(GOAL))
+    result = probe.send_goal(ComputePlan, "compute_plan", request).get_result_async()
+    probe.until(lambda: "searching" in node.log)
+    node.process.send_signal(ending)
+    assert probe.result_of(result).result.error_code == ComputePlan.Result.NOT_ACTIVE
+    assert node.process.wait(PATIENCE_S) == 0
+    assert "Traceback" not in node.log
+
+
+def test_a_bad_parameter_is_named_without_a_traceback(start, toy_bundle):
+    node = start(NODE, bundle=toy_bundle, image_transport="theora")
+    assert node.process.wait(PATIENCE_S) == 1
+    assert "'image_transport' cannot be 'theora'" in node.log
+    assert "Traceback" not in node.log
+
+
+def goal_command(picture, *options):
+    command = [sys.executable, "-m", "cefito_core", "goal", str(picture), *options]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+
+def test_a_command_publishes_a_goal_from_a_file(planner, rig, probe, namespace, tmp_path):
+    planner()
+    rig.stream(image(START))
+    Picture.fromarray(GOAL).save(tmp_path / "goal.png")
+    command = goal_command(tmp_path / "goal.png", "--topic", f"{namespace}/goal_image", "--timeout", "90")
+    assert rig.next_plan().goal_id == goal_id(GOAL)
+    assert command.wait(PATIENCE_S) == 0
+
+
+def test_the_goal_command_fails_when_no_planner_listens(namespace, tmp_path):
+    Picture.fromarray(GOAL).save(tmp_path / "goal.png")
+    command = goal_command(tmp_path / "goal.png", "--topic", f"{namespace}/goal_image", "--timeout", "0.2")
+    assert f"No planner listens on {namespace}/goal_image" in command.communicate(timeout=PATIENCE_S)[1]
+    assert command.returncode == 1
+
+
+def test_the_node_imports_no_torch():
+    code = f"import sys, {NODE}; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

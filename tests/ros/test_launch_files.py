@@ -1,0 +1,129 @@
+"""Each executable, parameter, remapping and file that a launch file names exists.
+
+`launch` is on no package registry, so the files are read here rather than run.
+"""
+
+import ast
+import importlib
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from cefito_core import Planner
+from cefito_ros.parameters import NodeSettings
+from tests.ros.planner.rig import GOAL, START, Rig, image
+
+ROOT = Path(__file__).parents[2]
+FOLDER = ROOT / "launch"
+LAUNCH_FILES = sorted(path.name for path in FOLDER.glob("*.launch.py"))
+EXECUTABLES = dict(
+    re.findall(r"install_executable\((\w+) ([\w.]+) lib/cefito\)", (ROOT / "CMakeLists.txt").read_text())
+)
+
+
+def calls(name, *functions):
+    nodes = ast.walk(ast.parse((FOLDER / name).read_text()))
+    return [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) in functions]
+
+
+def keywords(call):
+    return {keyword.arg: keyword.value for keyword in call.keywords}
+
+
+def strings(node, suffixes=("",)):
+    values = (child.value for child in ast.walk(node) if isinstance(child, ast.Constant))
+    return [value for value in values if isinstance(value, str) and value.endswith(suffixes)]
+
+
+def declared_arguments(name):
+    own = {call.args[0].value for call in calls(name, "DeclareLaunchArgument")}
+    included = [
+        file for call in calls(name, "IncludeLaunchDescription") for file in strings(call, ".launch.py")
+    ]
+    return own.union(*map(declared_arguments, included))
+
+
+def settings_of(executable):
+    found = vars(importlib.import_module(EXECUTABLES[executable])).values()
+    (model,) = (kind for kind in found if isinstance(kind, type) and NodeSettings in kind.__bases__)
+    return model
+
+
+NODES = [
+    pytest.param(keywords(call), id=f"{name}:{call.lineno}")
+    for name in LAUNCH_FILES
+    for call in calls(name, "Node", "LifecycleNode")
+]
+
+
+def test_the_folder_holds_only_what_is_checked_here():
+    files = {path.name for path in FOLDER.iterdir() if path.is_file()}
+    assert "planner.launch.py" in files
+    assert all(name.endswith((".launch.py", ".yaml")) or name == "fastdds.xml" for name in files)
+
+
+@pytest.mark.parametrize("executable", EXECUTABLES)
+def test_each_executable_has_a_main(executable):
+    assert callable(importlib.import_module(EXECUTABLES[executable]).main)
+
+
+@pytest.mark.parametrize("name", LAUNCH_FILES)
+def test_arguments_are_declared_and_files_exist(name):
+    assert calls(name, "Node", "LifecycleNode", "IncludeLaunchDescription")
+    assert {call.args[0].value for call in calls(name, "LaunchConfiguration")} <= declared_arguments(name)
+    for call in calls(name, "PathJoinSubstitution"):
+        for file in strings(call, (".py", ".yaml", ".xml")):
+            assert (FOLDER / file).is_file()
+    for call in calls(name, "IncludeLaunchDescription"):
+        (included,) = strings(call, ".launch.py")
+        passed = [key.value for node in ast.walk(call) if isinstance(node, ast.Dict) for key in node.keys]
+        assert set(passed) <= declared_arguments(included)
+
+
+@pytest.mark.parametrize("node", NODES)
+def test_executables_and_parameters_exist(node):
+    assert node["package"].value == "cefito"
+    known = {"use_sim_time", *settings_of(node["executable"].value).model_fields}
+    for entry in node["parameters"].elts if "parameters" in node else []:
+        if isinstance(entry, ast.Dict):
+            assert {key.value for key in entry.keys} <= known
+
+
+@pytest.mark.parametrize("node", [node for node in NODES if "remappings" in node.values[0]])
+def test_the_running_node_uses_each_remapped_name(node, start, probe, namespace, toy_bundle, tmp_path):
+    names = [pair.elts[0].value for pair in node["remappings"].elts]
+    start(EXECUTABLES[node["executable"].value], bundle=toy_bundle, dataset=tmp_path / "dataset")
+
+    def all_in_use():
+        in_use = {name for name, _ in probe.get_topic_names_and_types() + probe.get_service_names_and_types()}
+        return all(f"{namespace}/{name}" in in_use for name in names)
+
+    assert probe.until(all_in_use)
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in FOLDER.glob("*.yaml")))
+def test_parameter_files_hold_the_defaults_of_real_parameters(name):
+    for node, section in yaml.safe_load((FOLDER / name).read_text()).items():
+        defaults = dict(settings_of(node.rpartition("cefito_")[2])())
+        assert section["ros__parameters"].items() <= defaults.items()
+
+
+@pytest.mark.skipif(
+    not shutil.which("ros2"), reason="`ros2 launch` is not installed; no package registry has it"
+)
+def test_ros2_launch_ends_in_a_plan(probe, namespace, toy_bundle):
+    rig = Rig(probe)
+    arguments = [f"bundle:={toy_bundle}", f"namespace:={namespace}", "image:=camera/image_raw"]
+    command = ["ros2", "launch", "--noninteractive", "cefito", "planner.launch.py", *arguments]
+    with subprocess.Popen(command) as launch:
+        try:
+            rig.stream(image(START), "camera/image_raw")
+            assert rig.run().actions == Planner.load(toy_bundle).plan(START, GOAL).actions
+        finally:
+            launch.send_signal(signal.SIGINT)
+    assert launch.returncode == 0
