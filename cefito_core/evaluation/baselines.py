@@ -107,4 +107,6 @@ def _logistic_regression(train: Examples, val: Examples, pairs: Floats) -> list[
         weights = fit(train, penalty, weights)
         if (hits := _hits(predict(weights, val.pairs), val)) > best_hits:
             best_hits, best_penalty, best_weights = hits, penalty, weights
+        elif hits < best_hits and penalty < best_penalty / 5:
+            break  # Past the peak; weaker penalties are also the slowest to fit.
     return predict(fit(learned, best_penalty, best_weights), pairs)

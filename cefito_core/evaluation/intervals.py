@@ -24,6 +24,17 @@ def bootstrap_interval(values: ArrayLike, groups: ArrayLike) -> tuple[float, flo
     return float(low), float(high)
 
 
+def rate_interval(values: ArrayLike, groups: ArrayLike) -> tuple[float, float] | None:
+    """Like `bootstrap_interval`, for values from 0 to 1.
+
+    Resampling all-wrong or all-right results would claim certainty; those get the exact binomial bound.
+    """
+    interval, bound = bootstrap_interval(values, groups), 0.025 ** (1 / len(np.unique(np.asarray(groups))))
+    return (
+        {(0.0, 0.0): (0.0, 1 - bound), (1.0, 1.0): (bound, 1.0)}.get(interval, interval) if interval else None
+    )
+
+
 def five_run_interval(values: ArrayLike) -> tuple[float, float, float]:
     """The mean of five runs, and Student's interval around it."""
     runs = np.asarray(values, float)

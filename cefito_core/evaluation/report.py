@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -47,12 +47,15 @@ def write_report(evaluation: Evaluation, figures: dict[str, Any], path: Path) ->
 def worst_mistakes(outcomes: list[Outcome]) -> list[Outcome]:
     """Wrong plans that a robot would have carried out come first, the surest and least alike ahead.
 
-    One episode's windows repeat a mistake, so each episode gives only a few.
+    A plan that only drops or reorders steps may be just as valid, so it comes later. One episode's windows
+    repeat a mistake, so each episode gives only a few.
     """
 
-    def harm(outcome: Outcome) -> tuple[bool, float, float]:
-        unlike = 1 - metrics.set_iou(outcome.best.actions, outcome.shown)
-        return outcome.status not in REFUSALS, outcome.best.confidence * unlike, outcome.best.confidence
+    def harm(outcome: Outcome) -> tuple[bool, bool, float, float]:
+        planned, confidence = outcome.best.actions, outcome.best.confidence
+        is_shortcut = bool(planned) and Counter(planned) <= Counter(outcome.shown)
+        unlike = 1 - metrics.set_iou(planned, outcome.shown)
+        return outcome.status not in REFUSALS, not is_shortcut, confidence * unlike, confidence
 
     taken: dict[int, list[Outcome]] = defaultdict(list)
     for outcome in sorted((outcome for outcome in outcomes if not is_right(outcome)), key=harm, reverse=True):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cefito_core.evaluation import metrics
-from cefito_core.evaluation.intervals import bootstrap_interval
+from cefito_core.evaluation.intervals import bootstrap_interval, rate_interval
 from cefito_core.evaluation.scoring import Evaluation, Outcome
 from cefito_core.planning.plan import Status
 
@@ -35,7 +35,7 @@ def summarise(evaluation: Evaluation) -> dict[str, Any]:
         "episodes": len({outcome.window.episode.name for outcome in outcomes}),
         "baselines": {name: percent(hits) for name, hits in rivals.items()},
         "intervals": {key: _interval(values, outcomes) for key, values in (scores | rivals).items()},
-        "lead_intervals": {name: _interval(lead, outcomes) for name, lead in leads.items()},
+        "lead_intervals": {name: _interval(lead, outcomes, is_rate=False) for name, lead in leads.items()},
         "refusals": {status.value: percent([o.status == status for o in outcomes]) for status in REFUSALS},
         "success_rate_when_not_refused": percent(accepted) if accepted else None,
         "proven_optimal": percent([outcome.optimal for outcome in outcomes]),
@@ -58,8 +58,11 @@ def percent(values: Sequence[float]) -> float:
     return round(100 * float(np.mean(values)), 2)
 
 
-def _interval(values: Sequence[float], outcomes: list[Outcome]) -> list[float] | None:
-    interval = bootstrap_interval(values, [outcome.group for outcome in outcomes])
+def _interval(
+    values: Sequence[float], outcomes: list[Outcome], *, is_rate: bool = True
+) -> list[float] | None:
+    method = rate_interval if is_rate else bootstrap_interval
+    interval = method(values, [outcome.group for outcome in outcomes])
     return [round(100 * end, 2) for end in interval] if interval else None
 
 

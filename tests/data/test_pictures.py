@@ -1,3 +1,4 @@
+import json
 import struct
 import zlib
 
@@ -9,6 +10,7 @@ from PIL import Image, ImageCms
 
 from cefito_core.data.pictures import decode_picture, read_picture
 from cefito_core.errors import DataError
+from tests import toy
 from tests.data.files import encoded
 
 # Four unequal patches: any turn, mirror or swap of channels changes it.
@@ -104,3 +106,17 @@ def test_a_huge_picture_is_refused_from_its_header(side):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     with pytest.raises(DataError, match="80 megapixels"):
         decode_picture(bytes(data))
+
+
+@pytest.mark.parametrize("file_format", ["JPEG", "HEIF"])
+def test_a_phones_goal_gives_the_clean_goals_plan(cefito, toy_bundle, tmp_path, file_format):
+    pillow_heif.register_heif_opener()
+    goal = toy.picture((True, False, False)).repeat(8, 0).repeat(8, 1)
+    Image.fromarray(toy.picture((False, False, False))).save(tmp_path / "start.png")
+    Image.fromarray(goal).save(tmp_path / "clean.png")
+    (tmp_path / "phone").write_bytes(with_orientation(np.rot90(goal), 6, file_format))
+    clean, phone = (
+        json.loads(cefito("plan", toy_bundle, tmp_path / "start.png", tmp_path / name, "--json").out)
+        for name in ("clean.png", "phone")
+    )
+    assert (phone["status"], phone["actions"]) == ("planned", clean["actions"])

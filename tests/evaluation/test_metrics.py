@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cefito_core.evaluation import metrics
-from cefito_core.evaluation.intervals import bootstrap_interval, five_run_interval
+from cefito_core.evaluation.intervals import bootstrap_interval, five_run_interval, rate_interval
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,11 @@ def test_more_windows_of_the_same_episodes_do_not_narrow_the_interval():
         values, episodes
     )
     assert bootstrap_interval(values, [0] * 20) is None
+
+
+def test_ten_episodes_without_a_miss_prove_no_certainty():
+    assert rate_interval([1] * 10, range(10)) == pytest.approx((0.6915, 1), abs=1e-4)
+    assert rate_interval([0] * 10, range(10)) == pytest.approx((0, 0.3085), abs=1e-4)
 
 
 def test_five_runs():
