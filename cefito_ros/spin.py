@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from cefito_core.errors import CefitoError
 
+_ENDINGS = (signal.SIGINT, signal.SIGTERM)
 _FINISH_TIMEOUT_S = 4.0  # `ros2 launch` sends its second signal after five
 _LAST_WORDS_S = 0.2  # for results and latched messages to leave
 
@@ -47,6 +48,8 @@ def run_node(make_node: Callable[[], Node]) -> None:
         (node.get_logger() if node else get_logger("cefito")).fatal(str(error))
         sys.exit(1)
     finally:
+        for number in _ENDINGS:  # Python drops its own handlers before it has exited
+            signal.signal(number, signal.SIG_IGN)
         if node is not None:
             node.destroy_node()
         rclpy.try_shutdown()
@@ -64,14 +67,13 @@ def _watch_signals(executor: SingleThreadedExecutor) -> Callable[[], bool]:
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
-    endings = (signal.SIGINT, signal.SIGTERM)
-    for number in endings:
+    for number in _ENDINGS:
         signal.signal(number, lambda *_: None)
 
     def wait() -> None:
         # Ctrl-C under `ros2 launch` arrives twice, so keep reading after the first.
         while number := reader.recv(1):
-            if number[0] in endings and not signalled.is_set():
+            if number[0] in _ENDINGS and not signalled.is_set():
                 signalled.set()
                 executor.create_task(lambda: None)
 

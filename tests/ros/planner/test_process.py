@@ -45,8 +45,9 @@ def test_a_signal_withdraws_the_plan_and_ends_the_node_cleanly(start, rig, toy_b
     rig.run()
     node.process.send_signal(ending)
     assert rig.next_plan(Plan.NO_PLAN, "shut down").reason.startswith("withdrawn")
-    node.process.send_signal(ending)  # `ros2 launch` passes on the terminal's own
-    assert node.process.wait(PATIENCE_S) == 0
+    # Under `ros2 launch` a second signal follows, at any moment of the shutdown.
+    rig.probe.until(lambda: node.process.send_signal(ending) or node.process.poll() is not None)
+    assert node.process.returncode == 0
     assert "Traceback" not in node.log
 
 
