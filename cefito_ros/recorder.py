@@ -145,8 +145,8 @@ class RecorderNode(Node):
 
 def _claim(dataset: str) -> Path:
     """The dataset's folder, locked until this process ends: two recorders would drop each other's rows."""
-    if not dataset:
-        raise SettingsError("Parameter 'dataset' is empty. Set dataset:=FOLDER.")
+    if not dataset or dataset.lower().endswith(".csv"):
+        raise SettingsError(f"Parameter 'dataset' is {dataset!r}, not a folder. Set dataset:=FOLDER.")
     folder = Path(dataset).expanduser().resolve()
     try:
         folder.mkdir(parents=True, exist_ok=True)

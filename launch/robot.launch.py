@@ -12,11 +12,15 @@ from launch_ros.actions import Node
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
+            DeclareLaunchArgument("bundle", description="The folder that `cefito train` wrote."),
             DeclareLaunchArgument("dry_run", default_value="false", description="Plan, but run no skill."),
             DeclareLaunchArgument(
                 "confirm_steps", default_value="false", description="Ask before each skill."
             ),
-            IncludeLaunchDescription(PathJoinSubstitution([ThisLaunchFileDir(), "planner.launch.py"])),
+            IncludeLaunchDescription(
+                PathJoinSubstitution([ThisLaunchFileDir(), "planner.launch.py"]),
+                launch_arguments={"bundle": LaunchConfiguration("bundle")}.items(),
+            ),
             Node(
                 package="cefito",
                 executable="executor",

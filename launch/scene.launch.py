@@ -12,10 +12,14 @@ from launch_ros.actions import Node
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
+            DeclareLaunchArgument("bundle", description="A bundle trained on the scene."),
             DeclareLaunchArgument("task", default_value="4", choices=["1", "2", "3", "4", "5"]),
             DeclareLaunchArgument("seed", default_value="1", description="Varies the arm, cube and skills."),
             DeclareLaunchArgument("show_motion", default_value="true", description="Render during skills."),
-            IncludeLaunchDescription(PathJoinSubstitution([ThisLaunchFileDir(), "robot.launch.py"])),
+            IncludeLaunchDescription(
+                PathJoinSubstitution([ThisLaunchFileDir(), "robot.launch.py"]),
+                launch_arguments={"bundle": LaunchConfiguration("bundle")}.items(),
+            ),
             Node(
                 package="cefito",
                 executable="scene",

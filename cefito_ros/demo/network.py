@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -49,6 +51,9 @@ def local_network(nodes: Mapping[str, Mapping[str, Any]]) -> Iterator[Network]:
     """nodes: the module of each child process -> its parameters."""
     keep_on_loopback()
     with ExitStack() as stack:
+        # Python's default would end this process at once, and leave the children running.
+        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        stack.callback(signal.signal, signal.SIGTERM, previous)
         log = stack.enter_context(tempfile.NamedTemporaryFile(prefix="cefito-demo-", suffix=".log"))
         children = [
             stack.enter_context(node_process(module, parameters, output=log))

@@ -57,21 +57,15 @@ class ExecutorNode(Node):
         return self._run is not None
 
     def _admit(self, _: Any) -> GoalResponse:
-        skill = self._last_skill
-        if self._stopping:
-            obstacle = "the executor is stopping."
-        elif self._run:
-            obstacle = "another one is running. Cancel that first."
-        elif skill and not skill.done and self._links.skills.server_is_ready():
-            skill.cancel()
-            obstacle = "the last skill has not stopped. Wait for it, or restart its server."
-        else:
+        if not (self._stopping or self._run):
             return GoalResponse.ACCEPT
+        obstacle = "the executor is stopping." if self._stopping else "another one runs. Cancel that first."
         self.get_logger().warning(f"Rejected a goal: {obstacle}")
         return GoalResponse.REJECT
 
     def _begin(self, handle: Any) -> None:
-        self._run = Run(self._links, handle)  # here, since execution starts only after other callbacks
+        # Set here, since other goals can arrive before execution starts.
+        self._run = Run(self._links, handle, self._last_skill)
         handle.execute()
 
     async def _execute(self, handle: Any) -> Any:
@@ -80,7 +74,7 @@ class ExecutorNode(Node):
         try:
             result = await run.result()
         finally:
-            self._run, self._last_skill = None, run.skill
+            self._run, self._last_skill = None, run.skill or self._last_skill
         # A client that reads only the goal's state must not take a dry run for a reached goal.
         endings = {result.GOAL_REACHED: handle.succeed, result.CANCELED: handle.canceled}
         endings.get(result.outcome, handle.abort)()

@@ -47,12 +47,13 @@ class Links:
 
 
 class Run:
-    """skill: the last call to `execute_skill`. It outlives the run if it ignores its cancel."""
+    """skill: the last call to `execute_skill`. If it ignores its cancel, it is the next run's `leftover`."""
 
-    def __init__(self, links: Links, handle: Any) -> None:
+    def __init__(self, links: Links, handle: Any, leftover: Call | None) -> None:
         self.skill: Call | None = None
         self.shutting_down = False
         self._links, self._handle, self._request = links, handle, handle.request
+        self._leftover = leftover
         self._log = links.node.get_logger()
         self._progress = Progress()
         self._plan = Plan()
@@ -79,6 +80,7 @@ class Run:
         return action
 
     async def _pursue(self) -> NoReturn:
+        await self._outwait_leftover()
         confirmed = None
         while True:
             await self._look()
@@ -160,9 +162,7 @@ class Run:
     async def _execute(self, action: str) -> str | None:
         """Run one skill. Returns how it failed, or None."""
         client, name = self._links.skills, self._name("execute_skill")
-        if not await self._wait(client.server_is_ready, self._settings.server_timeout_s):
-            message = f"No server on {name}. Start your skill server, or remap execute_skill to it."
-            raise _Ending(Outcome.NO_SKILL_SERVER, message)
+        await self._find_skill_server()
         self._executed.append(action)
         self._report(Phase.EXECUTING, action)
         self._log.info(f"Skill {len(self._executed)}: {action!r}, then {list(self._plan.actions[1:])}")
@@ -180,6 +180,24 @@ class Run:
         failure = f"failed: {call.result.message or 'no reason given'}" if call.accepted else "was rejected"
         self._log.warning(f"{action!r} {failure}")
         return failure
+
+    async def _find_skill_server(self) -> None:
+        if not await self._wait(self._links.skills.server_is_ready, self._settings.server_timeout_s):
+            name = self._name("execute_skill")
+            raise _Ending(
+                Outcome.NO_SKILL_SERVER, f"No server on {name}. Start yours, or remap this name to it."
+            )
+
+    async def _outwait_leftover(self) -> None:
+        """Never start a skill on a robot that may still be running one."""
+        call = self._leftover
+        if call and call.accepted and not call.done:
+            await self._find_skill_server()
+            call.cancel()  # a restarted server answers that it does not know this goal
+            if not await self._wait(lambda: call.done, self._settings.server_timeout_s):
+                message = "A skill of an earlier goal has not stopped. Wait for it, or restart its server."
+                raise _Ending(Outcome.SKILL_TIMEOUT, message)
+            await self._settle()
 
     async def _settle(self) -> None:
         await self._wait(lambda: False, self._settings.settle_time_s)

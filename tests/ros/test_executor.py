@@ -159,19 +159,22 @@ def test_cancel_reaches_the_planner(probe, executor):
     probe.until(lambda: planner.canceled)
 
 
-def test_no_goal_starts_while_a_skill_ignores_its_cancel(probe, executor, skills):
-    ScriptedPlanner(probe, ["stuck"], [])
+def test_no_skill_starts_while_another_ignores_its_cancel(probe, executor, skills):
+    ScriptedPlanner(probe, ["stuck"], ["a"], [])
     node = executor()
     handle = send(probe)
     probe.until(lambda: skills.requests)
     node.set_parameters([Parameter("server_timeout_s", value=0.2)])
     handle.cancel_goal_async()
     assert "may still be moving" in ending(probe, handle, Result.CANCELED).message
-    assert not send(probe).accepted
+    assert "earlier goal" in ending(probe, send(probe), Result.SKILL_TIMEOUT).message
 
     node.set_parameters([Parameter("server_timeout_s", value=60.0)])
+    handle = send(probe)
+    probe.spin_for(0.3)
+    assert skills.actions == ["stuck"]
     skills.stuck = False
-    ending(probe, probe.until(lambda: (again := send(probe)).accepted and again), Result.GOAL_REACHED)
+    assert ending(probe, handle, Result.GOAL_REACHED).executed_actions == ["a"]
 
 
 @pytest.mark.parametrize(("parameter", "field"), [(True, False), (False, True)])
@@ -242,15 +245,16 @@ def test_a_missing_skill_server_is_named(probe, executor, namespace):
     assert result.executed_actions == []
 
 
-def test_a_skill_server_that_dies_ends_the_run(probe, executor, namespace):
-    ScriptedPlanner(probe, ["hang"], [])
+def test_a_skill_server_that_dies_ends_the_run_and_can_be_restarted(probe, executor, namespace):
+    ScriptedPlanner(probe, ["hang"], ["a"], [])
     skills = ScriptedSkills(probe.also_spin(Node("robot", namespace=namespace)))
     executor()
     handle = send(probe)
     probe.until(lambda: skills.requests)
     skills.server.destroy()
     assert "went away during 'hang'" in ending(probe, handle, Result.NO_SKILL_SERVER).message
-    ending(probe, send(probe), Result.GOAL_REACHED)
+    ScriptedSkills(probe)
+    assert ending(probe, send(probe), Result.GOAL_REACHED).executed_actions == ["a"]
 
 
 def test_the_three_actions_can_be_remapped(probe, namespace):
