@@ -28,7 +28,8 @@ class Settings(BaseModel):
     feature_depth: float = Field(0.6, gt=0, le=1)  # how far into the encoder the grid is taken
     latent_size: int = Field(256, ge=0)  # values kept by PCA; 0: layer-normalise and keep all
     views: Count | None = None  # versions of each picture, the clean one included; 1: no augmentation
-    latent_noise: Amount = 0.3  # Gaussian, in standard deviations of the latent
+    latent_noise: Amount | None = None  # Gaussian, in standard deviations of the latent
+    latent_blend: Share | None = None  # the largest share of a random other frame that is blended in
 
     # Networks.
     blocks: Count = 2
@@ -45,6 +46,7 @@ class Settings(BaseModel):
     max_steps: int = Field(8, ge=1, le=MAX_STEPS)
 
     # Loss.
+    splice_share: Share = 0.5  # examples that are joined from several episodes where their states match
     loss: Literal["softmax", "triplet", "regression"] = "softmax"
     negatives: Count = 10
     negative_kind: Literal["edits", "tasks"] = "edits"

@@ -3,6 +3,7 @@ features: pooled
 latent_size: 0
 views: 1
 latent_noise: 0
+latent_blend: 0
 
 blocks: 4
 heads: 6
@@ -15,6 +16,7 @@ proposal: false
 min_steps: 3
 max_steps: 3
 
+splice_share: 0
 loss: triplet
 negatives: 50
 negative_kind: tasks

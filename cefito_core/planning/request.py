@@ -72,7 +72,7 @@ def likely_tasks(
     order = np.argsort(cost, kind="stable")
     ranked = cost[order] - cost[order[0]]
     count = min(most, int((ranked <= _TASK_SPREAD).sum()))
-    left_out = float(ranked[count]) if 1 < most and count < len(ranked) else np.inf
+    left_out = float(ranked[count]) if most > 1 and count < len(ranked) else np.inf
     return order[:count], ranked[:count], left_out
 
 

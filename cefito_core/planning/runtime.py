@@ -72,7 +72,7 @@ class OnnxGraphs:
             binding.bind_output(key, self.device)
         session.run_with_iobinding(binding)
         outputs, fetched = binding.get_outputs(), len(signature.fetched)
-        return [output.numpy().copy() for output in outputs[:fetched]] + outputs[fetched:]
+        return [*(output.numpy().copy() for output in outputs[:fetched]), *outputs[fetched:]]
 
 
 def open_graphs(

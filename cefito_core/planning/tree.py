@@ -1,6 +1,6 @@
 """The tree of action prefixes for one request. Children reuse their parent's keys and values.
 
-A plan's score is  β·energy − log q(actions, stop) + λ·steps − log p(task).  No term is negative and
+A plan's score is  β·energy - log q(actions, stop) + λ·steps - log p(task).  No term is negative and
 all but the energy only grow along a prefix, so a prefix's cost bounds every plan that starts with it.
 """
 
@@ -24,7 +24,7 @@ Ints = NDArray[np.int64]
 class Query:
     """One search, in action and task numbers.
 
-    start, goal: [1, latent]. allowed: [tasks, actions]. task_cost: [tasks], −log p.
+    start, goal: [1, latent]. allowed: [tasks, actions]. task_cost: [tasks], -log p.
     proposal_width: the size of the proposal's hidden state; 0 without a proposal.
     preferred: a plan whose score is lowered by `preference`, so that near-equal plans do not flip.
     poll: called before each batch; it raises to end the search.
@@ -45,7 +45,7 @@ class Query:
 
 
 class Scored(NamedTuple):
-    """A complete plan. `surprise` is the largest −log q among its steps and its stop."""
+    """A complete plan. `surprise` is the largest -log q among its steps and its stop."""
 
     score: float
     actions: tuple[int, ...]
@@ -62,7 +62,7 @@ class Prefixes:
     cost: Floats  # [n], the proposal's and the length's
     surprise: Floats  # [n]
     task_cost: Floats  # [n, tasks], infinite where the task lacks one of the actions
-    next_cost: Floats  # [n, actions + 1], −log q of each next action and, last, of stopping
+    next_cost: Floats  # [n, actions + 1], -log q of each next action and, last, of stopping
     hidden: Any
     older: Any
     newer: Any

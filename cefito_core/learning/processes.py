@@ -1,0 +1,71 @@
+"""One training process, or several started by `torchrun`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from cefito_core.errors import DeviceError
+
+
+@dataclass(frozen=True)
+class Processes:
+    """Every process draws the same batch and takes a share, so their number does not change the result."""
+
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+    @property
+    def is_main(self) -> bool:
+        return self.rank == 0
+
+    def add_up(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each tensor, in place, by its sum over all processes."""
+        if self.count > 1:
+            flat = torch.cat([tensor.flatten() for tensor in tensors])
+            dist.all_reduce(flat)
+            for tensor, part in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
+                tensor.copy_(part.view_as(tensor))
+
+    @contextmanager
+    def main_first(self) -> Iterator[None]:
+        """Let the main process run the block, and fill the caches, before the others."""
+        if not self.is_main:
+            dist.barrier()
+        yield
+        if self.is_main and self.count > 1:
+            dist.barrier()
+
+
+@contextmanager
+def join(device: str) -> Iterator[Processes]:
+    """Choose `cuda`, `cpu` or with `auto` a GPU if there is one, and meet the other processes."""
+    if device not in ("auto", "cuda", "cpu"):
+        raise DeviceError(f"device is {device!r}. Use auto, cuda or cpu.")
+    if device == "cuda" and not torch.cuda.is_available():
+        raise DeviceError(
+            "PyTorch finds no GPU. Check `nvidia-smi` and that torch is a CUDA build, or use cpu."
+        )
+    chosen = torch.device("cpu")
+    if device != "cpu" and torch.cuda.is_available():
+        chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(chosen)
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Processes(chosen)
+        return
+    # The others wait while the main process encodes the dataset.
+    dist.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=timedelta(hours=12))
+    try:
+        yield Processes(chosen, dist.get_rank(), dist.get_world_size())
+    finally:
+        dist.destroy_process_group()

@@ -1,0 +1,39 @@
+"""Run alone or under torchrun: save the gradients of a few batches to the folder given."""
+
+import sys
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+
+from cefito_core.data.table import read_dataset
+from cefito_core.learning.batches import Examples, seeded
+from cefito_core.learning.checkpoint import Progress
+from cefito_core.learning.latents import make_latents
+from cefito_core.learning.model import Model
+from cefito_core.learning.processes import join
+from cefito_core.learning.trainer import Trainer
+from cefito_core.recipe import load_settings
+from tests import toy
+
+CASES = {"robot": ("robot", 9), "violated": ("crosstask", 9), "lone": ("paper", 1)}
+
+
+def save_gradients(folder, name, processes):
+    dataset, gradients = read_dataset(folder), {}
+    for case, (recipe, size) in CASES.items():
+        settings = load_settings(recipe, ["width=16", "heads=2", "blocks=2"])
+        latents = make_latents(dataset, dataset.episodes, (), settings, processes.device)
+        tasks = {"default": toy.ACTIONS, "spare": toy.ACTIONS[:2]}
+        examples = Examples(dataset.episodes, latents.values, latents.rows, toy.ACTIONS, tasks, settings)
+        torch.manual_seed(0)
+        model = Model(settings, latents.values.shape[-1], torch.randn(6, 4), 2)
+        trainer = Trainer(model, examples, examples, Progress(settings=settings, data=""), processes)
+        trainer.compute_gradients(examples.batch(examples.paths[:size], seeded(0), 0.3, 0.1))
+        gradients |= {f"{case}/{key}": value.grad for key, value in model.named_parameters()}
+    save_file(gradients, folder / f"{name}{processes.rank}.safetensors")
+
+
+if __name__ == "__main__":
+    with join("cpu") as joined:
+        save_gradients(Path(sys.argv[1]), "shared", joined)

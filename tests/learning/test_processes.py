@@ -1,0 +1,54 @@
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+from cefito_core import Planner
+from cefito_core.learning.processes import Processes
+from tests import toy
+from tests.learning.gradients import save_gradients
+
+
+def torchrun(*arguments):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    command = [sys.executable, *launcher, "-m", *arguments]
+    done = subprocess.run(
+        command, env=environment, cwd=Path(__file__).parents[2], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def test_two_processes_give_the_gradients_of_one(tmp_path):
+    """Also for the mean over violated triplets, uneven shares, and a batch that leaves one process idle."""
+    toy.write_features(tmp_path, 12)
+    save_gradients(tmp_path, "single", Processes(torch.device("cpu")))
+    torchrun("tests.learning.gradients", tmp_path)
+    single = load_file(tmp_path / "single0.safetensors")
+    assert all(single[f"{case}/predictor.mask"].abs().max() > 1e-4 for case in ("robot", "violated", "lone"))
+    for rank in (0, 1):
+        torch.testing.assert_close(
+            load_file(tmp_path / f"shared{rank}.safetensors"), single, atol=1e-5, rtol=1e-4
+        )
+
+
+def test_the_command_runs_under_torchrun(tmp_path):
+    settings = [f"--set={setting}" for setting in ("text_encoder=random", "width=16", "epochs=4")]
+    data = toy.write_features(tmp_path / "data", 12)
+    log = torchrun("cefito_core", "train", data, "--out", tmp_path / "bundle", "--device=cpu", *settings)
+    assert log.count("Epoch 4/4") == 1
+    assert Planner.load(tmp_path / "bundle").actions == toy.ACTIONS

@@ -1,0 +1,82 @@
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from cefito_core.errors import SettingsError
+from cefito_core.recipe import load_settings
+from cefito_core.settings import Settings
+
+
+def from_text(tmp_path, text):
+    (tmp_path / "mine.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_settings(str(tmp_path / "mine.yaml"))
+
+
+def test_robot_is_the_default_and_paper_is_as_published():
+    assert load_settings() == Settings()
+    paper = load_settings("paper", steps=4)
+    assert (paper.blocks, paper.heads, paper.width, paper.negatives, paper.hard_share) == (4, 6, 384, 50, 0.8)
+    assert (paper.learning_rate, paper.weight_decay, paper.min_steps, paper.max_steps) == (5e-4, 1e-3, 4, 4)
+    for name in ("crosstask", "coin", "niv"):
+        assert load_settings(name).width == 384
+
+
+def test_every_setting_is_documented():
+    page = (Path(__file__).parents[2] / "docs/training.md").read_text()
+    assert set(Settings.model_fields) <= set(re.findall(r"`(\w+)`", page))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "base: paper\nlearning_rate: 0.001\ntriplet_average: violated",
+        "\ufeff# mine\r\n\r\nBase: Paper\r\nLearning Rate: 1e-3\r\ntriplet-average: Violated \r\n",
+        "---\nbase: 'paper'\nlearning_rate: '0.001'  # faster\ntriplet_average: VIOLATED\n".encode("utf-16"),
+    ],
+)
+def test_a_recipe_as_people_type_it(tmp_path, text):
+    assert from_text(tmp_path, text) == load_settings(
+        "paper", ["learning_rate=1e-3", "triplet_average=violated"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 1\nepoch: 3", "line 2: there is no setting 'epoch'. Did you mean epochs"),
+        ("\nlearning_rate: 0,001", "line 2: learning_rate cannot be '0,001'"),
+        ("seed: 1\nSeed: 2", "line 2: seed is set twice"),
+        ("seed = 1", "one `key: value` on each line"),
+        ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
+        ("base: mine", "base must be one of"),
+        ("loss: triplet", "give --steps"),
+    ],
+)
+def test_a_bad_recipe_names_the_line(tmp_path, text, message):
+    with pytest.raises(SettingsError, match=message):
+        from_text(tmp_path, text)
+
+
+def test_overrides():
+    assert load_settings(overrides=["crop=0,0.1,1,0.9", "epochs=auto"]).crop == (0, 0.1, 1, 0.9)
+    for override, message in {
+        "seed": "KEY=VALUE",
+        "width=30": "multiple of heads",
+        "ema_decay=nan": "ema_decay",
+    }.items():
+        with pytest.raises(SettingsError, match=message):
+            load_settings(overrides=[override])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from([*Settings.model_fields, "base"]), st.text("01.-e[]{},:&*!'a \n", max_size=8))
+def test_any_value_is_accepted_or_refused_with_a_message(tmp_path, key, value):
+    try:
+        loaded = from_text(tmp_path, f"{key}: {value}")
+    except SettingsError as error:
+        assert "mine.yaml" in str(error) or "conflict" in str(error)
+    else:
+        assert Settings.model_validate_json(loaded.model_dump_json()) == loaded

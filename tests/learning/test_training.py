@@ -1,0 +1,214 @@
+"""`cefito train` from a dataset to a bundle, on small made-up data."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from cefito_core import CefitoError, Planner
+from cefito_core.errors import BundleError, DataError
+from cefito_core.learning import export, training
+from cefito_core.learning.checkpoint import load_checkpoint
+from cefito_core.learning.image_encoder import Backbone
+from cefito_core.learning.repack import rebuild_bundle, shrink_bundle
+from cefito_core.learning.training import CHECKPOINT, run_folder, train_bundle
+from cefito_core.planning.bundle import read_manifest
+from cefito_core.recipe import load_settings
+from tests import toy
+
+SMALL = ["text_encoder=random", "width=32", "heads=2", "blocks=2", "learning_rate=0.005"]
+ROBOT = [*SMALL, "state_size=16", "epochs=40"]
+
+
+def command(data, out, settings, *more):
+    sets = [word for setting in settings for word in ("--set", setting)]
+    return [sys.executable, "-m", "cefito_core", "train", data, "--out", out, "--device", "cpu", *sets, *more]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return toy.write_features(tmp_path_factory.mktemp("features"), 60)
+
+
+@pytest.fixture(scope="module")
+def bundle(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("trained") / "bundle"
+    done = subprocess.run(command(data, out, ROBOT), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Epoch 40/40" in done.stderr
+    return out
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """Skip the slow ONNX export where a test needs only the trained weights."""
+    monkeypatch.setattr(export, "export_graph", lambda *_: b"")
+
+
+def weights(bundle):
+    return load_file(bundle / export.WEIGHTS)
+
+
+def test_recipe_robot_learns_to_plan_any_length(bundle):
+    planner, rng = Planner.load(bundle), np.random.default_rng(1)
+    pairs = [(start, goal) for start in toy.STATES for goal in toy.STATES]
+    plans = [planner.plan(toy.features(start, rng), toy.features(goal, rng)) for start, goal in pairs]
+    assert (
+        sum(
+            toy.reaches(a, plan.actions, b) and not plan.reason
+            for (a, b), plan in zip(pairs, plans, strict=True)
+        )
+        >= 61
+    )
+
+
+def test_losses_are_logged_for_tensorboard(bundle):
+    events = EventAccumulator(str(run_folder(bundle) / "tensorboard")).Reload().Scalars("val/proposal")
+    assert [event.step for event in events] == list(range(1, 41))
+    assert events[-1].value < events[0].value
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(data, bundle, tmp_path):
+    out = tmp_path / "bundle"
+    with subprocess.Popen(command(data, out, ROBOT), stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Epoch 14/"))
+        time.sleep(0.03)
+        process.send_signal(signal.SIGKILL)
+    assert not out.exists()
+    with pytest.raises(CefitoError, match="Add --resume"):
+        train_bundle(data, out, load_settings("robot", ROBOT))
+    with pytest.raises(CefitoError, match="epochs was 40"):
+        train_bundle(data, out, load_settings("robot", [*ROBOT, "epochs=41"]), resume=True)
+
+    done = subprocess.run(command(data, out, ROBOT, "--resume"), capture_output=True, text=True)
+    assert "Resuming after epoch" in done.stderr
+    torch.testing.assert_close(weights(out), weights(bundle), rtol=0, atol=0)
+
+
+def test_a_checkpoint_of_format_version_1_resumes(tmp_path, no_export):
+    stored, out = Path(__file__).parents[1] / "fixtures/checkpoint_v1.safetensors", tmp_path / "bundle"
+    progress, state = load_checkpoint(stored)
+    run_folder(out).mkdir()
+    shutil.copy(stored, run_folder(out) / CHECKPOINT)
+    train_bundle(toy.write_features(tmp_path / "data", 20), out, progress.settings, resume=True)
+    finished, moved = load_checkpoint(run_folder(out) / CHECKPOINT)
+    assert (progress.epochs_done, finished.epochs_done) == (3, 4)
+    assert moved["adam"]["predictor.mask:step"] == state["adam"]["predictor.mask:step"] * 4 / 3
+
+
+def test_nothing_is_overwritten_unasked(data, bundle, tmp_path):
+    before = read_manifest(bundle)
+    with pytest.raises(CefitoError, match="--overwrite"):
+        train_bundle(data, bundle, load_settings())
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(CefitoError, match="not a bundle"):
+        train_bundle(data, tmp_path, load_settings(), overwrite=True)
+    assert read_manifest(bundle) == before
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_test_episodes_are_never_read_and_the_seed_matters(data, tmp_path, no_export):
+    copy, settings = shutil.copytree(data, tmp_path / "data"), [*SMALL, "epochs=2"]
+    train_bundle(copy, tmp_path / "first", load_settings("robot", settings))
+    train_bundle(copy, tmp_path / "other", load_settings("robot", [*settings, "seed=1"]))
+    for name in read_manifest(tmp_path / "first").episodes["test"]:
+        path = copy / f"{name.removeprefix('toy-')}.npy"
+        np.save(path, np.load(path) + 100)
+    train_bundle(copy, tmp_path / "second", load_settings("robot", settings))
+    assert read_manifest(tmp_path / "first") == read_manifest(tmp_path / "second")
+    assert not torch.equal(*(weights(tmp_path / name)["predictor.mask"] for name in ("first", "other")))
+
+
+def test_recipe_paper_trains_on_pictures_through_open_clip(tmp_path, clip_name, monkeypatch):
+    data, out = toy.write_dataset(tmp_path / "data", 60), tmp_path / "bundle"
+    steps = (data / "steps.csv").read_text().splitlines()
+    tasks = [
+        f"{line},{'task' if line == steps[0] else ['even', 'odd'][int(line.split(',')[0][4:]) % 2]}"
+        for line in steps
+    ]
+    (data / "steps.csv").write_text("\n".join(tasks))
+    encoders = [f"image_encoder={clip_name}", f"text_encoder={clip_name}"]
+    settings = load_settings("paper", [*SMALL, *encoders, "epochs=40", "negatives=10"], steps=2)
+    train_bundle(data, out, settings)
+
+    planner = Planner.load(out)
+    assert planner.tasks == ("even", "odd")
+    assert planner.manifest.validation["success_rate"] > 20  # chance is 1 in 36
+    plan = planner.plan(toy.picture(toy.STATES[0]), np.zeros((9, 9, 3), np.uint8))
+    assert (plan.status, len(plan.actions), plan.optimal) == (
+        "planned",
+        2,
+        True,
+    )  # as published, it never refuses
+
+    # A second run finds every picture in the cache, and so never calls the encoder with one.
+    calls, forward = [], Backbone.forward
+    monkeypatch.setattr(Backbone, "forward", lambda self, x: calls.append(bool(x.any())) or forward(self, x))
+    monkeypatch.setattr(export, "export_graph", lambda *_: b"")
+    train_bundle(data, out, settings.model_copy(update={"epochs": 1}), overwrite=True)
+    assert calls == [False]
+
+
+@pytest.mark.parametrize(
+    "switch",
+    [
+        "loss=regression",
+        "adaptive_margin=false",
+        "reconstruction_weight=0",
+        "hard_share=0",
+        "ema_decay=0",
+        "triplet_average=violated",
+        "latent_noise=0.3",
+    ],
+)
+def test_each_part_of_the_paper_can_be_switched(data, tmp_path, no_export, monkeypatch, switch):
+    monkeypatch.setattr(training, "_VALIDATION_WINDOWS", 1)
+    copy = shutil.copytree(data, tmp_path / "data")
+    header, *lines = (copy / "steps.csv").read_text().splitlines()
+    (copy / "steps.csv").write_text(
+        "\n".join([f"{header},task", *(f"{line},{line[4] < '3'}" for line in lines)])
+    )
+    for name, more in (("with", []), ("without", [switch])):
+        train_bundle(
+            copy, tmp_path / name, load_settings("paper", [*SMALL, "epochs=2", "negatives=8", *more])
+        )
+    assert not torch.equal(
+        *(weights(tmp_path / name)["predictor.head.weight"] for name in ("with", "without"))
+    )
+
+
+def test_episodes_too_short_for_the_horizon(data, tmp_path):
+    with pytest.raises(DataError, match=r"steps.csv, line \d+: .* too short for plans of 7 steps"):
+        train_bundle(data, tmp_path / "out", load_settings("paper", steps=7))
+
+
+def test_a_graph_that_differs_from_pytorch_leaves_no_bundle(bundle, tmp_path, monkeypatch):
+    run = export.OnnxGraphs.run
+    monkeypatch.setattr(export.OnnxGraphs, "run", lambda *x: [output + 0.1 for output in run(*x)])
+    with pytest.raises(BundleError, match=r"encoder\.onnx.*differs from PyTorch"):
+        rebuild_bundle(bundle, tmp_path / "out")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_shrunk_bundle_is_rebuilt_to_the_same_plans(bundle, tmp_path):
+    shrink_bundle(bundle, tmp_path / "small")
+    rebuild_bundle(tmp_path / "small", tmp_path / "whole")
+    ends = [
+        toy.features(state, np.random.default_rng(0)) for state in ((False, False, True), (False, True, True))
+    ]
+    original, rebuilt = (Planner.load(path).plan(*ends) for path in (bundle, tmp_path / "whole"))
+    assert (rebuilt.actions, rebuilt.energy) == (original.actions, pytest.approx(original.energy, abs=1e-3))
+    assert b"cefito_core/learning" not in (tmp_path / "whole/predictor.onnx").read_bytes()
+    assert set(json.loads((tmp_path / "small/manifest.json").read_text())["checksums"]) == {
+        export.WEIGHTS,
+        "manifest.json",
+    }
