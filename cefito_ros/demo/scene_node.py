@@ -25,7 +25,7 @@ from cefito_ros.spin import run_node
 from cefito_ros.ticker import Ticker
 
 _CAMERA_HZ = 10
-_MOVES_PER_FRAME = 6
+_MOVES_PER_FRAME = 4
 
 
 class SceneSettings(NodeSettings):

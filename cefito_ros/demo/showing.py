@@ -14,7 +14,7 @@ from cefito_core.files import atomic_file
 from cefito_core.planning.picture import draw_plan
 from cefito_core.planning.plan import Plan, Status
 
-_FRAME_MS, _HOLD_MS = 120, 2000
+_FRAME_MS, _HOLD_MS = 150, 2000
 
 
 def draw(frame: NDArray[np.uint8], goal: NDArray[np.uint8], message: Any) -> Image.Image:
