@@ -3,7 +3,7 @@
     python benchmarks/ros_soak.py BUNDLE DATA
 
 Exits 1 on a crash, a plan for an old goal, a goal or a restart that got no answer, or memory growth
-of 5% or more after the first minute.
+of 5% or more after the first minute; also if the machine was too busy to send 30 frames a second.
 """
 
 from __future__ import annotations
@@ -76,6 +76,11 @@ def main(bundle: Path, data: Path, minutes: float = typer.Option(10.0, min=1.5),
         and report["withdrawals_for_silence"] >= report["camera_restarts"]
         and report["memory_growth_percent"] < 5
     )
+    if report["rate_hz"] < 0.98 * _RATE_HZ:
+        typer.echo(
+            f"The camera reached only {report['rate_hz']} Hz. Run this on a quieter machine.", err=True
+        )
+        passed = False
     raise typer.Exit(int(not passed))
 
 
