@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from cefito_core import Planner
 from cefito_core.console import console
 from cefito_core.errors import CefitoError, needs_extra
 
@@ -33,6 +34,7 @@ def demo(
         from cefito_ros.demo.stored import DEMO_SEED, DEMO_TASK, demo_bundle
 
     bundle = (bundle or demo_bundle()).resolve()
+    Planner.load(bundle, device="cpu")  # the node would outlive a bad bundle, and the demo wait for it
     console.print(f"Bundle: {bundle}")
     if sim:
         simulate(bundle, task or DEMO_TASK, DEMO_SEED if seed is None else seed, picture, animation)
