@@ -56,24 +56,29 @@ def _read_recipe(recipe: str) -> dict[str, tuple[Any, str]]:
         raise SettingsError(f"No recipe {recipe!r}. Give a YAML file or one of: {', '.join(_built_in())}.")
     values: dict[str, tuple[Any, str]] = {}
     try:
-        loader = yaml.SafeLoader(path.read_bytes())
+        loader = yaml.SafeLoader(path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "))
         root = loader.get_single_node()
-        if root is not None and not isinstance(root, yaml.MappingNode):
-            raise SettingsError(f"{path}: a recipe has one `key: value` on each line.")
-        for name, node in root.value if root else ():
+        if not isinstance(root, yaml.MappingNode):
+            raise SettingsError(f"{path}: this holds no settings. Write one `key: value` on each line.")
+        for name, node in root.value:
             key, place = _key(str(name.value)), f"{path}, line {name.start_mark.line + 1}"
             if key in values:
                 raise SettingsError(f"{place}: {key} is set twice. Remove one.")
             values[key] = (loader.construct_object(node, deep=True), place)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise SettingsError(
+            f"{path}{line}: not valid YAML ({error.problem}). Write `key: value` lines."
+        ) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise SettingsError(
             f"{path} is not valid YAML; save it as UTF-8 `key: value` lines. {error}"
         ) from None
-    base, place = values.pop("base", (None, ""))
-    if base is None:
+    if "base" not in values:
         return values
+    base, place = values.pop("base")
     if str(base).lower() not in _built_in():
-        raise SettingsError(f"{place}: base must be one of: {', '.join(_built_in())}.")
+        raise SettingsError(f"{place}: base is {base!r}, but must be one of: {', '.join(_built_in())}.")
     return _read_recipe(base) | values
 
 

@@ -73,7 +73,7 @@ class Settings(BaseModel):
     beam_width: Count = 48  # the search budget: prefixes kept for each length
     max_tasks: Count = 8  # tasks searched when the classifier is unsure
     refuse_unfamiliar: bool = True
-    min_confidence: Share = 0.1
+    min_confidence: Share = 0.5
 
     @model_validator(mode="after")
     def _check_together(self) -> Settings:

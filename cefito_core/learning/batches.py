@@ -14,7 +14,7 @@ from torch import Generator, Tensor
 
 from cefito_core.data.episodes import Episode, Frame
 from cefito_core.learning.negatives import draw_actions, edit_negatives, task_negatives
-from cefito_core.learning.splicing import StepGraph
+from cefito_core.learning.splicing import UNKNOWN, StepGraph
 from cefito_core.settings import Settings
 
 _END = -1
@@ -34,6 +34,7 @@ class Batch:
     task: Tensor  # [batch]
     negatives: Tensor  # [batch, n, steps]
     real: Tensor  # [batch, n]: False where there was no further negative
+    reached: Tensor  # [batch, 1 + n, steps + 1]: `StepGraph.follow` of the actions and the negatives
     dice: Tensor  # [batch, steps + 1], uniform in [0, 1), for the objective's own random choices
 
     def to(self, device: torch.device) -> Batch:
@@ -95,10 +96,14 @@ class Examples:
         known = self._action >= 0
         return self.latents[self._before[known]], self.latents[self._after[known]], self._action[known]
 
-    def spliced(self, state: Callable[[Tensor], Tensor], generator: Generator) -> Tensor:
-        """`paths`, of which `splice_share` go on through other episodes. `state` maps latents to states."""
-        settings, paths, states = self.settings, self.paths.clone(), state(self.latents).mean(dim=1)
-        graph = StepGraph(states[self._before], states[self._after], self._task, self._continues)
+    def graph(self, state: Callable[[Tensor], Tensor]) -> StepGraph:
+        """The steps joined at like states. `state` maps latents to learned states."""
+        states = state(self.latents).mean(dim=1)
+        return StepGraph(states[self._before], states[self._after], self._action, self._task, self._continues)
+
+    def spliced(self, graph: StepGraph, generator: Generator) -> Tensor:
+        """`paths`, of which `splice_share` go on through other episodes."""
+        settings, paths = self.settings, self.paths.clone()
         rng = np.random.default_rng(int(torch.randint(2**62, (), generator=generator)))
         for index in np.flatnonzero(rng.random(len(paths)) < settings.splice_share):
             path = graph.walk(int(paths[index, 0]), settings.max_steps, rng)
@@ -112,7 +117,14 @@ class Examples:
         batches = paths[rough.argsort(stable=True)].tensor_split(-(-len(paths) // self.settings.batch_size))
         return [batches[index] for index in torch.randperm(len(batches), generator=generator)]
 
-    def batch(self, paths: Tensor, generator: Generator, noise: float = 0.0, blend: float = 0.0) -> Batch:
+    def batch(
+        self,
+        paths: Tensor,
+        generator: Generator,
+        noise: float = 0.0,
+        blend: float = 0.0,
+        graph: StepGraph | None = None,
+    ) -> Batch:
         """Random views and negatives for `paths`. See the settings `latent_noise` and `latent_blend`."""
         settings, length, first = self.settings, (paths != _END).sum(dim=1), paths[:, 0]
         steps = min(int(length.max()) + 1, settings.max_steps)  # room for a step too many
@@ -139,7 +151,13 @@ class Examples:
         taken = torch.arange(steps + 1)
         supervised = (taken >= settings.min_steps) & (taken <= length[:, None])
         dice = torch.rand(supervised.shape, generator=generator)
-        return Batch(seen[:, 0], seen[:, 1:], supervised, actions, task, negatives, real, dice)
+        sequences = torch.cat([actions[:, None], negatives], dim=1)
+        reached = (
+            graph.follow(first, sequences)
+            if graph
+            else torch.full((*sequences.shape[:2], steps + 1), UNKNOWN)
+        )
+        return Batch(seen[:, 0], seen[:, 1:], supervised, actions, task, negatives, real, reached, dice)
 
     def _actions(self, paths: Tensor, generator: Generator) -> Tensor:
         filler = draw_actions(self.task_actions[self._task[paths[:, 0]]], paths.shape[1], generator)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from cefito_core.errors import BundleError
@@ -46,7 +46,7 @@ def write_bundle(folder: Path, manifest: Manifest, model: Model, encoder: Encode
         path = folder / f"{name}.onnx"
         path.write_bytes(export_graph(name, graphs, manifest))
     own = model.state_dict() | encoder.reduction.state_dict(prefix="reduction.")
-    save_file({name: value.contiguous() for name, value in own.items()}, folder / WEIGHTS)
+    (folder / WEIGHTS).write_bytes(save({name: value.contiguous() for name, value in own.items()}))
     seal(folder, manifest)
 
 

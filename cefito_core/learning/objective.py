@@ -10,6 +10,7 @@ from cefito_core.learning.batches import Batch
 from cefito_core.learning.losses import Term, adaptive_margin, masked_term, softmax_loss, triplet_loss
 from cefito_core.learning.model import Model
 from cefito_core.learning.predictor import energy
+from cefito_core.learning.splicing import UNKNOWN
 from cefito_core.settings import Settings
 
 _SHARPNESS = 10.0  # of the softmax; energies in the learned space lie between 0 and about 4
@@ -93,4 +94,7 @@ def _rivals(batch: Batch, predicted: Tensor, goals: Tensor, settings: Settings) 
     wrong = (departed & batch.real[..., None])[:, None].expand(-1, len(taken), -1, -1)
     other_length = (taken[:, None] != taken)[None, :, None].expand(len(goals), -1, -1, -1)
     real = torch.cat([other_length, wrong], dim=2) & (taken >= settings.min_steps)
+    # A rival that is known to reach the same state, by another order or a shorter way, is not wrong.
+    true_end = batch.reached[:, 0, :, None, None]
+    real &= (batch.reached[:, None] != true_end) | (true_end == UNKNOWN)
     return _energies(goals, predicted.flatten(1, 2)), real.flatten(2)

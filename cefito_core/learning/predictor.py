@@ -73,7 +73,10 @@ class Predictor(nn.Module):
     def action_tokens(self) -> Tensor:
         """[actions, width]."""
         tokens: Tensor = self.name_in(self.names)
-        return tokens if self.offsets is None else tokens + self.offsets
+        if self.offsets is None:
+            return tokens
+        # At full strength the names would blur skills that differ by one word, such as left and right.
+        return self.offsets + tokens * self.names.shape[1] ** -0.5
 
     def transform(self, start: Tensor, first: Tensor, second: Tensor) -> Tensor:
         """Run  start, first_1, second_1, …  and return the normed outputs at start and at each second.

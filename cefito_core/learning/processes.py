@@ -27,6 +27,11 @@ class Processes:
     def is_main(self) -> bool:
         return self.rank == 0
 
+    @property
+    def mixed_precision(self) -> bool:
+        """bfloat16 needs no loss scaling; a GPU without it trains in fp32."""
+        return self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
     def add_up(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor, in place, by its sum over all processes."""
         if self.count > 1:

@@ -17,6 +17,11 @@ def _level(features: Tensor) -> Tensor:
     return F.layer_norm(features.float(), (depth,)) if cells == 1 and depth >= _EMBEDDING_SIZE else features
 
 
+def _mix(centred: Tensor, channels: Tensor) -> Tensor:
+    """[n, cells, channels] to [n, values]. A single cell has no channel PCA, only a scale."""
+    return (centred * channels if channels.numel() == 1 else centred @ channels).flatten(1)
+
+
 class Reduction(nn.Module):
     """PCA over channels, then over the whole grid, partly whitened. Unfitted, it only layer-normalises."""
 
@@ -38,16 +43,16 @@ class Reduction(nn.Module):
     def fit(cls, samples: Tensor, size: int) -> Reduction:
         """Fit on training features [n, cells, channels], keeping at most `size` values."""
         samples = _level(samples)
-        count, cells, depth = samples.shape
+        count, cells, _ = samples.shape
         mean = sum(part.float().sum(dim=0) for part in samples.split(256)) / torch.tensor(count)
-        channels = torch.eye(depth)
+        channels = torch.ones(1, 1)
         if cells > 1:
             rows = ((part.float() - mean).flatten(0, 1) for part in samples.split(256))
             values, vectors = torch.linalg.eigh(sum(part.T @ part for part in rows) / (count * cells))
             channels = (
                 vectors[:, -_CHANNELS:] / values[-_CHANNELS:].clamp(min=1e-6 * values[-1] + 1e-12) ** 0.25
             )
-        flat = torch.cat([((part.float() - mean) @ channels).flatten(1) for part in samples.split(256)])
+        flat = torch.cat([_mix(part.float() - mean, channels) for part in samples.split(256)])
         scale = flat.square().mean().sqrt().clamp(min=1e-12)
         # With nearly as many components as samples, the last ones would describe single samples.
         size = max(1, min(size, flat.shape[1], count // 4))
@@ -65,7 +70,7 @@ class Reduction(nn.Module):
         if not self.basis.numel():
             flat = features.flatten(1)
             return F.layer_norm(flat, flat.shape[1:]), flat[:, :1].expand(-1, 2) * 0
-        flat = ((_level(features) - self.mean) @ self.channels).flatten(1)
+        flat = _mix(_level(features) - self.mean, self.channels)
         along = flat @ self.basis
         unexplained = flat.square().mean(dim=1) - (along / flat.shape[1] ** 0.5).square().sum(dim=1)
         strangeness = torch.stack(

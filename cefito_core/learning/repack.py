@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from safetensors.torch import load, save_file
+from safetensors.torch import load, save
 
 from cefito_core.files import atomic_folder
 from cefito_core.learning.export import WEIGHTS, write_bundle
@@ -32,7 +32,7 @@ def shrink_bundle(bundle: Path, folder: Path) -> None:
     manifest = read_manifest(bundle)
     weights = load(read_part(bundle, manifest, WEIGHTS))
     with atomic_folder(folder, overwrite=True) as draft:
-        save_file({name: value.half() for name, value in weights.items()}, draft / WEIGHTS)
+        (draft / WEIGHTS).write_bytes(save({name: value.half() for name, value in weights.items()}))
         seal(draft, manifest)
 
 

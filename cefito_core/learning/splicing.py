@@ -6,7 +6,7 @@ any long one without a detour. Where no state recurs, nothing is joined and noth
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from torch import Tensor
 
 from cefito_core.learning.predictor import energy
 
+UNKNOWN = -1
 _SAME_STATE = 0.25  # of the typical change that one step makes
 _MAX_GROUPS = 1000  # keeps the grouping's time linear in the data
 _DIRECT_SHARE = 0.5
@@ -32,10 +33,16 @@ def group_states(states: Tensor, task: Tensor, radius: float) -> Tensor:
     return groups
 
 
+def _edge_key(group: Tensor, action: Tensor) -> Tensor:
+    return group * 2**24 + action
+
+
 class StepGraph:
     """Recorded steps as edges between groups of like states."""
 
-    def __init__(self, before: Tensor, after: Tensor, task: Tensor, continues: Tensor) -> None:
+    def __init__(
+        self, before: Tensor, after: Tensor, action: Tensor, task: Tensor, continues: Tensor
+    ) -> None:
         """before, after: [steps, size], learned states. continues: [steps], the next row is the next step."""
         radius = _SAME_STATE * float(energy(before, after).median())
         groups = group_states(torch.cat([before, after]), task.repeat(2), radius)
@@ -49,6 +56,24 @@ class StepGraph:
             group: {self._target[step] for step in steps} for group, steps in self._leaving.items()
         }
         self._distances: dict[int, dict[int, int]] = {}
+        # The commonest outcome of each action in each group, sorted for look-up by bisection.
+        edges = Counter(zip(_edge_key(source, action).tolist(), self._target, strict=True))
+        outcomes = dict(edge for edge, _ in reversed(edges.most_common()))
+        self._keys, self._outcomes = torch.tensor(sorted(outcomes.items())).T.contiguous()
+
+    def follow(self, first: Tensor, actions: Tensor) -> Tensor:
+        """Where `actions` [batch, n, steps] are known to lead from the state before step `first` [batch].
+
+        Returns the group after 0, 1, … steps, [batch, n, steps + 1]; `UNKNOWN` once off the recorded steps.
+        """
+        groups = [
+            torch.tensor([self._source[step] for step in first.tolist()])[:, None].expand(actions.shape[:2])
+        ]
+        for action in actions.unbind(dim=-1):
+            key = _edge_key(groups[-1], action)
+            index = torch.searchsorted(self._keys, key).clamp(max=len(self._keys) - 1)
+            groups.append(torch.where(self._keys[index] == key, self._outcomes[index], UNKNOWN))
+        return torch.stack(groups, dim=-1)
 
     def walk(self, first: int, longest: int, rng: np.random.Generator) -> list[int]:
         """Steps from `first` on. Half of the walks avoid detours while they can; the others roam."""

@@ -16,6 +16,7 @@ from cefito_core.learning.checkpoint import Progress
 from cefito_core.learning.model import Model
 from cefito_core.learning.objective import loss_terms, loss_weights
 from cefito_core.learning.processes import Processes
+from cefito_core.learning.splicing import StepGraph
 
 _WARM_UP_UPDATES = 50
 _SPLICE_AFTER = 0.25  # of the epochs; until then the learned states are too rough to match
@@ -41,8 +42,10 @@ class Trainer:
         settings, epoch = self.settings, self.progress.epochs_done
         generator, sums = seeded(settings.seed, 1, epoch), []
         blur = settings.latent_noise or 0.0, settings.latent_blend or 0.0
-        for index, paths in enumerate(self._train.epoch(self._paths(generator), generator)):
-            sums.append(self.compute_gradients(self._train.batch(paths, generator, *blur)))
+        graph = self._step_graph()
+        examples = self._train.spliced(graph, generator) if graph else self._train.paths
+        for index, paths in enumerate(self._train.epoch(examples, generator)):
+            sums.append(self.compute_gradients(self._train.batch(paths, generator, *blur, graph)))
             self._update(epoch * self._batches + index)
         train, val = _means(sums), self._validate()
         if not all(map(math.isfinite, train.values())):
@@ -93,20 +96,17 @@ class Trainer:
             self._optimizer.state[parameters[name]][key] = value.to(self._processes.device)
 
     @torch.no_grad()
-    def _paths(self, generator: torch.Generator) -> Tensor:
+    def _step_graph(self) -> StepGraph | None:
         if not self.settings.splice_share or self.progress.epochs_done < _SPLICE_AFTER * self.epochs:
-            return self._train.paths
-        return self._train.spliced(
-            lambda x: self.average.state(x.to(self._processes.device)).cpu(), generator
-        )
+            return None
+        return self._train.graph(lambda latents: self.average.state(latents.to(self._processes.device)).cpu())
 
     def _losses(self, model: Model, batch: Batch) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """This process's totals, and every loss's (total, count) over all processes."""
         device, batch = self._processes.device, batch.to(self._processes.device)
         own = batch.share(self._processes.rank, self._processes.count)
         idle = not len(own.start)  # it still has to join the sums, with zeros
-        mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+        with torch.autocast(device.type, torch.bfloat16, enabled=self._processes.mixed_precision):
             terms = loss_terms(model, batch if idle else own, self.settings, batch.goals[batch.supervised])
         sums = {
             name: torch.stack([term.total.detach().float(), term.size.float()]) * (not idle)
@@ -141,7 +141,8 @@ class Trainer:
 
     def _keep_best(self, val: dict[str, float]) -> None:
         # A mean over violated triplets does not fall as the model improves; the misranked share does.
-        planner = val["softmax"] if self.settings.loss == "softmax" else val["misranked"]
+        # Nor does the softmax loss, since among validation's rivals some reach the goal too.
+        planner = val["frames"] if self.settings.loss == "softmax" else val["misranked"]
         for part, error in (("classifier", val["classifier"]), ("planner", planner + val.get("proposal", 0))):
             if error <= self.progress.best.get(part, math.inf):
                 self.progress.best[part] = error

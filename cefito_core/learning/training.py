@@ -14,6 +14,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from cefito_core.console import console
 from cefito_core.data.episodes import Episode, cut_windows, frames_of
+from cefito_core.data.frames import read_frames
 from cefito_core.data.splits import split_episodes
 from cefito_core.data.table import read_dataset
 from cefito_core.errors import CefitoError, DataError
@@ -59,6 +60,8 @@ def train_bundle(
     splits = split_episodes(dataset, settings.seed)
     train, val = splits["train"], splits["val"]
     _check_lengths(dataset.path, train, val, settings)
+    for _ in read_frames(dataset, frames_of(splits["test"])):
+        pass  # a damaged file should show now, not at evaluation
     tasks = task_actions(train)
     actions = sorted({action for used in tasks.values() for action in used})
 

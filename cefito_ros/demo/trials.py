@@ -1,4 +1,4 @@
-"""One closed-loop trial of an OGBench task, with the planner or with a replanner that reads the true state."""
+"""One closed-loop trial of an OGBench task, by the planner or by a replanner that reads the true state."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ from tests import toy
 CASES = {"robot": ("robot", 9), "violated": ("crosstask", 9), "lone": ("paper", 1)}
 
 
-def save_gradients(folder, name, processes):
+def gradients_of(folder, processes):
     dataset, gradients = read_dataset(folder), {}
     for case, (recipe, size) in CASES.items():
         settings = load_settings(recipe, ["width=16", "heads=2", "blocks=2"])
@@ -31,9 +31,10 @@ def save_gradients(folder, name, processes):
         trainer = Trainer(model, examples, examples, Progress(settings=settings, data=""), processes)
         trainer.compute_gradients(examples.batch(examples.paths[:size], seeded(0), 0.3, 0.1))
         gradients |= {f"{case}/{key}": value.grad for key, value in model.named_parameters()}
-    save_file(gradients, folder / f"{name}{processes.rank}.safetensors")
+    return gradients
 
 
 if __name__ == "__main__":
     with join("cpu") as joined:
-        save_gradients(Path(sys.argv[1]), "shared", joined)
+        data = Path(sys.argv[1])
+        save_file(gradients_of(data, joined), data / f"shared{joined.rank}.safetensors")

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from cefito_core import Planner
 from cefito_core.learning.processes import Processes
 from tests import toy
-from tests.learning.gradients import save_gradients
+from tests.learning.gradients import gradients_of
 
 
 def torchrun(*arguments):
@@ -36,14 +36,28 @@ def torchrun(*arguments):
 def test_two_processes_give_the_gradients_of_one(tmp_path):
     """Also for the mean over violated triplets, uneven shares, and a batch that leaves one process idle."""
     toy.write_features(tmp_path, 12)
-    save_gradients(tmp_path, "single", Processes(torch.device("cpu")))
+    single = gradients_of(tmp_path, Processes(torch.device("cpu")))
     torchrun("tests.learning.gradients", tmp_path)
-    single = load_file(tmp_path / "single0.safetensors")
     assert all(single[f"{case}/predictor.mask"].abs().max() > 1e-4 for case in ("robot", "violated", "lone"))
     for rank in (0, 1):
         torch.testing.assert_close(
             load_file(tmp_path / f"shared{rank}.safetensors"), single, atol=1e-5, rtol=1e-4
         )
+
+
+def test_mixed_precision_gives_nearly_the_same_gradients(tmp_path, monkeypatch):
+    """The GPU's bfloat16 path, on the CPU."""
+    cpu = Processes(torch.device("cpu"))
+    full = gradients_of(toy.write_features(tmp_path, 12), cpu)
+    monkeypatch.setattr(Processes, "mixed_precision", True)
+    mixed = gradients_of(tmp_path, cpu)
+    for name in (
+        "robot/predictor.head.weight",
+        "robot/proposal.cell.weight_hh",
+        "violated/predictor.head.weight",
+    ):
+        assert not torch.equal(mixed[name], full[name])
+        assert torch.cosine_similarity(mixed[name].flatten(), full[name].flatten(), dim=0) > 0.95
 
 
 def test_the_command_runs_under_torchrun(tmp_path):

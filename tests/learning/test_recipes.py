@@ -32,7 +32,7 @@ def test_every_setting_is_documented():
 @pytest.mark.parametrize(
     "text",
     [
-        "base: paper\nlearning_rate: 0.001\ntriplet_average: violated",
+        "base:\xa0paper\nlearning_rate: 0.001\ntriplet_average: violated",
         "\ufeff# mine\r\n\r\nBase: Paper\r\nLearning Rate: 1e-3\r\ntriplet-average: Violated \r\n",
         "---\nbase: 'paper'\nlearning_rate: '0.001'  # faster\ntriplet_average: VIOLATED\n".encode("utf-16"),
     ],
@@ -51,7 +51,10 @@ def test_a_recipe_as_people_type_it(tmp_path, text):
         ("seed: 1\nSeed: 2", "line 2: seed is set twice"),
         ("seed = 1", "one `key: value` on each line"),
         ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
-        ("base: mine", "base must be one of"),
+        ("base: mine", "must be one of"),
+        ("base:", "line 1: base is None"),
+        ("", "holds no settings"),
+        ("```yaml\nseed: 1\n```", "line 1: not valid YAML"),
         ("loss: triplet", "give --steps"),
     ],
 )

@@ -116,7 +116,7 @@ def test_nothing_is_overwritten_unasked(data, bundle, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
-def test_test_episodes_are_never_read_and_the_seed_matters(data, tmp_path, no_export):
+def test_test_episodes_have_no_influence_and_the_seed_matters(data, tmp_path, no_export):
     copy, settings = shutil.copytree(data, tmp_path / "data"), [*SMALL, "epochs=2"]
     train_bundle(copy, tmp_path / "first", load_settings("robot", settings))
     train_bundle(copy, tmp_path / "other", load_settings("robot", [*settings, "seed=1"]))
@@ -184,6 +184,16 @@ def test_each_part_of_the_paper_can_be_switched(data, tmp_path, no_export, monke
     assert not torch.equal(
         *(weights(tmp_path / name)["predictor.head.weight"] for name in ("with", "without"))
     )
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_nan_features_are_named_before_any_training(data, bundle, tmp_path, split):
+    copy = shutil.copytree(data, tmp_path / "data")
+    path = copy / f"{read_manifest(bundle).episodes[split][0].removeprefix('toy-')}.npy"
+    np.save(path, np.load(path) * np.nan)
+    with pytest.raises(DataError, match=rf"line \d+.*{path.name}"):
+        train_bundle(copy, tmp_path / "out", load_settings("robot", ROBOT))
+    assert not run_folder(tmp_path / "out").exists()
 
 
 def test_episodes_too_short_for_the_horizon(data, tmp_path):
