@@ -10,6 +10,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
+import torch
 import typer
 from scene import ORDINARY, Pair, percent, posed_pairs, recorded_pairs
 
@@ -53,7 +54,7 @@ def main(data: Path, folder: Path, text_encoder: str = Settings().text_encoder, 
         bundle = folder / f"row{number}"
         if not bundle.exists():
             train_bundle(data, bundle, settings, resume=True)
-        planner = Planner.load(bundle)
+        planner = Planner.load(bundle, threads=torch.get_num_threads())
         three = recorded_pairs(planner, data, split, 3, 3)
         any_length = "-" if planner.manifest.needs_steps else valid(planner, posed, None)
         figures = valid(planner, three, 3), valid(planner, three, 3, "shifted_6"), any_length
