@@ -47,20 +47,22 @@ def valid(planner: Planner, pairs: list[Pair], steps: int | None, camera: str = 
 def main(data: Path, folder: Path, text_encoder: str = Settings().text_encoder, split: str = "test") -> None:
     common = [*SIZE, f"text_encoder={text_encoder}"]
     settings, robot = load_settings("paper", common), load_settings("robot", common)
+    for number, taken in enumerate(ROWS.values()):
+        settings = settings.model_copy(update={key: getattr(robot, key) for key in taken})
+        if not (folder / f"row{number}").exists():
+            train_bundle(data, folder / f"row{number}", settings, resume=True)
+    if settings != robot:
+        raise SystemExit("The rows no longer add up to recipe robot: add the new setting to one of them.")
+
+    # Only now: once OSMesa has loaded its LLVM, PyTorch's import of Triton crashes the process.
     posed = posed_pairs(Scene(), split)
     print("| Recipe | T=3 given | the same, shifted 6 px | 0 to 8 steps |\n|---|---|---|---|")
-    for number, (title, taken) in enumerate(ROWS.items()):
-        settings = settings.model_copy(update={key: getattr(robot, key) for key in taken})
-        bundle = folder / f"row{number}"
-        if not bundle.exists():
-            train_bundle(data, bundle, settings, resume=True)
-        planner = Planner.load(bundle, threads=torch.get_num_threads())
+    for number, title in enumerate(ROWS):
+        planner = Planner.load(folder / f"row{number}", threads=torch.get_num_threads())
         three = recorded_pairs(planner, data, split, 3, 3)
         any_length = "-" if planner.manifest.needs_steps else valid(planner, posed, None)
         figures = valid(planner, three, 3), valid(planner, three, 3, "shifted_6"), any_length
         print(f"| {'+ ' * bool(number)}{title} | {' | '.join(map(str, figures))} |", flush=True)
-    if settings != robot:
-        raise SystemExit("The rows no longer add up to recipe robot: add the new setting to one of them.")
 
 
 if __name__ == "__main__":
