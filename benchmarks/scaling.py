@@ -32,13 +32,14 @@ _LATENT = 1536
 
 
 def measure(*arguments: object, cache: Path | None = None) -> dict[str, float]:
-    """Run `python ARGUMENTS`; on Linux, its wall time and peak resident memory."""
+    """Run `python ARGUMENTS`; on Linux, its wall time, CPU time and peak resident memory."""
     began, environment = time.monotonic(), os.environ | ({"CEFITO_CACHE": str(cache)} if cache else {})
     process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=sys.stderr, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{arguments} failed")
-    return {"seconds": round(time.monotonic() - began, 1), "peak_mb": usage.ru_maxrss // 1024}
+    seconds, cpu_seconds = time.monotonic() - began, usage.ru_utime + usage.ru_stime
+    return {"seconds": round(seconds), "cpu_seconds": round(cpu_seconds), "peak_mb": usage.ru_maxrss // 1024}
 
 
 @app.command(hidden=True)
