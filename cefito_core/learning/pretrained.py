@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ def load_open_clip(name: str) -> tuple[Any, str]:
     """The model for `ARCHITECTURE/WEIGHTS`, `hf-hub:REPO` or `local-dir:FOLDER`, and its architecture."""
     import open_clip
 
+    logging.getLogger("open_clip").setLevel(logging.CRITICAL)  # it logs each error that it raises
     architecture, weights = name, None
     if not name.startswith(("hf-hub:", "local-dir:")):
         architecture, _, weights = name.partition("/")
