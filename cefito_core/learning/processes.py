@@ -64,13 +64,15 @@ def join(device: str) -> Iterator[Processes]:
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(chosen)
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True, warn_only=True)
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Processes(chosen)
-        return
-    # The others wait while the main process encodes the dataset.
-    dist.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=timedelta(hours=12))
+    several = int(os.environ.get("WORLD_SIZE", 1)) > 1
+    if several:  # the others wait while the main process encodes the dataset
+        dist.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=timedelta(hours=12))
+    # Also on a CPU, where threads would add up the gradients of large index operations in any order.
+    was_deterministic = torch.are_deterministic_algorithms_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        yield Processes(chosen, dist.get_rank(), dist.get_world_size())
+        yield Processes(chosen, dist.get_rank(), dist.get_world_size()) if several else Processes(chosen)
     finally:
-        dist.destroy_process_group()
+        torch.use_deterministic_algorithms(was_deterministic)
+        if several:
+            dist.destroy_process_group()
