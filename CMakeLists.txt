@@ -31,7 +31,7 @@ endfunction()
 
 install_executable(planner cefito_ros.planner.node lib/cefito)
 install_executable(executor cefito_ros.executor.node lib/cefito)
-install_executable(recorder cefito_ros.recorder lib/cefito)
+install_executable(recorder cefito_ros.recorder.node lib/cefito)
 install_executable(scene cefito_ros.demo.scene_node lib/cefito)
 install(DIRECTORY launch DESTINATION share/cefito PATTERN __pycache__ EXCLUDE)
 

@@ -18,8 +18,8 @@ from cefito_core import Planner
 from cefito_core.learning.training import train_bundle
 from cefito_core.recipe import load_settings
 from cefito_core.settings import Settings
-from cefito_ros.demo.rules import reaches
-from cefito_ros.demo.scene import Scene
+from cefito_core.worlds.ogbench.rules import reaches
+from cefito_core.worlds.ogbench.scene import Scene
 
 SIZE = ["blocks=2", "heads=4", "width=128", "mlp_ratio=2", "epochs=16"]
 LOSS = ("loss", "state_size", "negatives", "negative_kind", "reconstruction_weight", "action_offsets")

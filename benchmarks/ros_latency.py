@@ -20,7 +20,7 @@ from ros_rig import Rig, episode_ends, running_planner
 from sensor_msgs.msg import Image
 
 from cefito_core import Planner
-from cefito_ros.images import to_image
+from cefito_ros.runtime.images import to_image
 
 _WARM_UP = 3
 _PAUSE_S = 0.02  # each side starts on a quiet machine, as it would between two frames

@@ -20,9 +20,9 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import Image
 
-from cefito_core.data.frames import read_frames
-from cefito_core.data.table import read_dataset
-from cefito_ros.local import keep_on_loopback, node_process
+from cefito_core.data.media.frames import read_frames
+from cefito_core.data.table.reading import read_dataset
+from cefito_ros.runtime.local import keep_on_loopback, node_process
 
 Rgb = NDArray[np.uint8]
 

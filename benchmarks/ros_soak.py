@@ -21,7 +21,7 @@ from cefito.msg import Plan
 from ros_rig import Rig, episode_ends, running_planner
 from sensor_msgs.msg import Image
 
-from cefito_ros.images import to_image
+from cefito_ros.runtime.images import to_image
 
 _RATE_HZ = 30
 _GOAL_EVERY_S = 11

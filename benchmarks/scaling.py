@@ -24,8 +24,8 @@ from PIL import Image
 from cefito_core import Planner
 from cefito_core.bench.timing import time_in_turns
 from cefito_core.data.episodes import frames_of
-from cefito_core.data.frames import read_frames
-from cefito_core.data.table import read_dataset
+from cefito_core.data.media.frames import read_frames
+from cefito_core.data.table.reading import read_dataset
 
 app = typer.Typer()
 _LATENT = 1536
@@ -45,10 +45,10 @@ def measure(*arguments: object, cache: Path | None = None) -> dict[str, float]:
 @app.command(hidden=True)
 def untrained(folder: Path, recipe: str, steps: int, tasks: Path) -> None:
     """Write a bundle with random weights, which cost as much to search as trained ones."""
-    from cefito_core.learning import exact_bench
-    from cefito_core.learning.export import write_bundle
-    from cefito_core.learning.image_encoder import EncoderGraph
-    from cefito_core.learning.reduction import Reduction
+    from cefito_core.bench import exact as exact_bench
+    from cefito_core.learning.encoders.image_encoder import EncoderGraph
+    from cefito_core.learning.encoders.reduction import Reduction
+    from cefito_core.learning.export.sequence import write_bundle
     from cefito_core.recipe import load_settings
 
     settings = load_settings(recipe, ["loss=softmax", f"max_steps={steps}"])

@@ -23,13 +23,13 @@ from sklearn.datasets import load_sample_images
 
 from cefito_core import Observation, Planner
 from cefito_core.data.episodes import cut_windows
-from cefito_core.data.pictures import read_picture
-from cefito_core.data.table import read_dataset
+from cefito_core.data.media.pictures import read_picture
+from cefito_core.data.table.reading import read_dataset
 from cefito_core.evaluation.metrics import auroc
-from cefito_ros.demo.record import MAX_SKILLS, STATES_FILE
-from cefito_ros.demo.rules import STATES, State, reaches, shortest_plan
-from cefito_ros.demo.scene import TASKS, Scene
-from cefito_ros.demo.trials import run_trial
+from cefito_core.worlds.ogbench.record import MAX_SKILLS, STATES_FILE
+from cefito_core.worlds.ogbench.rules import STATES, State, reaches, shortest_plan
+from cefito_core.worlds.ogbench.scene import TASKS, Scene
+from cefito_core.worlds.ogbench.trials import run_trial
 
 Rgb = NDArray[np.uint8]
 PAIRS = 300

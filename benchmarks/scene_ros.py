@@ -19,12 +19,12 @@ from cefito.action import ReachGoal
 
 from cefito_core import Planner
 from cefito_core.console import console
+from cefito_core.worlds.ogbench.rules import shortest_plan
+from cefito_core.worlds.ogbench.scene import TASKS
+from cefito_core.worlds.ogbench.trials import MAX_SKILLS, Trial, run_trial
 from cefito_ros.demo.network import EXECUTOR, PLANNER, Network, local_network
-from cefito_ros.demo.rules import shortest_plan
-from cefito_ros.demo.scene import TASKS
 from cefito_ros.demo.scene_node import SceneNode
 from cefito_ros.demo.simulate import EXECUTOR_SETTINGS, PLANNER_SETTINGS, scene_parameters
-from cefito_ros.demo.trials import MAX_SKILLS, Trial, run_trial
 
 DRAWER_TASKS = (1, 4, 5)  # those that need the drawer open
 _ENDINGS = {code: name.lower() for name, code in vars(ReachGoal.Result).items() if type(code) is int}

@@ -1,1 +1,1 @@
-"""Speed, as ratios within one run. The PyTorch baseline is in `cefito_core.learning.exact_bench`."""
+"""Speed, as ratios within one run. The PyTorch baseline is in `cefito_core.bench.exact`."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from cefito_core.bench.timing import Figures, Times, ratio, time_in_turns
 from cefito_core.console import console
 from cefito_core.data.episodes import cut_windows
-from cefito_core.data.frames import read_frames
-from cefito_core.data.table import read_dataset
+from cefito_core.data.media.frames import read_frames
+from cefito_core.data.table.reading import read_dataset
 from cefito_core.errors import BundleError
 from cefito_core.evaluation.selection import select_episodes
 from cefito_core.planning.planner import Observation, Planner

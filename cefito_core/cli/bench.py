@@ -25,8 +25,8 @@ def bench(
     if bundle and not data:
         raise CefitoError("Give the dataset too: cefito bench BUNDLE DATA.")
     with needs_extra("train"):
+        from cefito_core.bench.exact import bench_exact
         from cefito_core.bench.guided import bench_guided
-        from cefito_core.learning.exact_bench import bench_exact
     threads = threads or available_threads()
     figures, times = bench_guided(bundle, data, device, threads, fp16) if bundle and data else ({}, {})
     exact_figures, exact_times = bench_exact(device, threads, fp16)

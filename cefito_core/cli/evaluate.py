@@ -23,7 +23,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score a bundle on episodes that it did not learn from, beside three baselines."""
-    from cefito_core.data.table import read_dataset
+    from cefito_core.data.table.reading import read_dataset
     from cefito_core.evaluation.scoring import evaluate_bundle
     from cefito_core.evaluation.summary import summarise
     from cefito_core.planning.planner import Planner

@@ -26,7 +26,7 @@ def import_steps(
     ] = None,
 ) -> None:
     """Write a steps.csv for your recordings. Without labels it is a template to fill in."""
-    from cefito_core.data.sheet import find_table
+    from cefito_core.data.table.sheet import find_table
 
     window_files = [source for source in sources if source.suffix.lower() == ".json"]
     if window_files:

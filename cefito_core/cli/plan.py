@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cefito_core.console import console
-from cefito_core.data.features import read_vector
-from cefito_core.data.pictures import read_picture
+from cefito_core.data.media.features import read_vector
+from cefito_core.data.media.pictures import read_picture
 from cefito_core.errors import RequestError
 from cefito_core.files import atomic_file
 from cefito_core.planning.picture import draw_plan

@@ -10,10 +10,10 @@ from rich.progress import track
 
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Frame, frames_of
-from cefito_core.data.frames import scan_frames
+from cefito_core.data.media.frames import scan_frames
 from cefito_core.data.problems import Problem
 from cefito_core.data.splits import split_episodes
-from cefito_core.data.table import scan_dataset
+from cefito_core.data.table.reading import scan_dataset
 from cefito_core.data.weaknesses import find_weaknesses
 from cefito_core.errors import DataError
 

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from cefito_core.data.episodes import Frame
-from cefito_core.data.frames import read_frames
+from cefito_core.data.media.frames import read_frames
 from cefito_core.evaluation import metrics
 from cefito_core.evaluation.scoring import Evaluation, Outcome
 from cefito_core.evaluation.summary import REFUSALS, is_right, percent

@@ -11,7 +11,7 @@ from rich.progress import track
 
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Frame, Window, cut_windows
-from cefito_core.data.frames import read_frames
+from cefito_core.data.media.frames import read_frames
 from cefito_core.data.names import name_key
 from cefito_core.data.splits import overlapping_groups
 from cefito_core.errors import DataError, RequestError

@@ -14,22 +14,22 @@ from torch.utils.tensorboard import SummaryWriter
 
 from cefito_core.console import console
 from cefito_core.data.episodes import Episode, cut_windows, frames_of
-from cefito_core.data.frames import read_frames
+from cefito_core.data.media.frames import read_frames
 from cefito_core.data.splits import split_episodes
-from cefito_core.data.table import read_dataset
+from cefito_core.data.table.reading import read_dataset
 from cefito_core.errors import CefitoError, DataError
 from cefito_core.files import atomic_folder, is_occupied
-from cefito_core.learning.batches import Examples
-from cefito_core.learning.calibration import calibrate
-from cefito_core.learning.checkpoint import Progress, check_same_run, load_checkpoint, save_checkpoint
-from cefito_core.learning.export import write_bundle
-from cefito_core.learning.graphs import TorchGraphs
-from cefito_core.learning.latents import Latents, make_latents
-from cefito_core.learning.model import Model
-from cefito_core.learning.noise import choose_noise
-from cefito_core.learning.processes import Processes, join
-from cefito_core.learning.text_encoder import embed_names
-from cefito_core.learning.trainer import Trainer
+from cefito_core.learning.encoders.text_encoder import embed_names
+from cefito_core.learning.export.sequence import write_bundle
+from cefito_core.learning.fitting.checkpoint import Progress, check_same_run, load_checkpoint, save_checkpoint
+from cefito_core.learning.fitting.processes import Processes, join
+from cefito_core.learning.fitting.trainer import Trainer
+from cefito_core.learning.sequence.batches import Examples
+from cefito_core.learning.sequence.calibration import calibrate
+from cefito_core.learning.sequence.graphs import TorchGraphs
+from cefito_core.learning.sequence.latents import Latents, make_latents
+from cefito_core.learning.sequence.model import Model
+from cefito_core.learning.sequence.noise import choose_noise
 from cefito_core.planning.bundle import MANIFEST
 from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.planner import Observation, Planner

@@ -15,7 +15,7 @@ class Signature(NamedTuple):
     kept: tuple[str, ...] = ()
 
 
-# Shapes and meanings are in `cefito_core.learning.graphs`, which defines these graphs.
+# Shapes and meanings are in `cefito_core.learning.sequence.graphs`, which defines these graphs.
 SIGNATURES = {
     "encoder": Signature(("observation",), ("latent", "strangeness")),
     "classifier": Signature(("start", "goal"), ("task_cost",)),

@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 
 from cefito_core.errors import DeadlineError, RequestError, SearchTooLargeError
 from cefito_core.planning.bundle import MANIFEST, read_manifest, read_part
-from cefito_core.planning.confidence import confidence
 from cefito_core.planning.graphs import Graphs
 from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.plan import Candidate, Plan, Status
 from cefito_core.planning.preprocess import prepare_features, prepare_picture
 from cefito_core.planning.request import Vocabulary, likely_tasks, make_poll, plan_lengths
-from cefito_core.planning.search import exhaustive_search, guided_search
-from cefito_core.planning.tree import Query, Scored, Tree
+from cefito_core.planning.sequence.confidence import confidence
+from cefito_core.planning.sequence.search import exhaustive_search, guided_search
+from cefito_core.planning.sequence.tree import Query, Scored, Tree
 
 # The head start of the plan being followed: enough to outweigh an equally good order of its steps.
 _PREFERENCE_NATS = 1.5

@@ -12,7 +12,7 @@ from py_trees.common import Access, Status
 from rclpy.action import ActionClient
 
 from cefito_core.errors import CefitoError
-from cefito_ros.call import Call
+from cefito_ros.runtime.call import Call
 
 
 class _ActionBehaviour(Behaviour):

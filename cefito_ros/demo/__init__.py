@@ -1,1 +1,1 @@
-"""The OGBench scene and `cefito demo`. Nothing else in the project imports this package."""
+"""What `cefito demo` runs, and the simulated scene as a node."""

@@ -18,7 +18,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from cefito_core.errors import CefitoError
-from cefito_ros.local import keep_on_loopback, node_process
+from cefito_ros.runtime.local import keep_on_loopback, node_process
 
 PLANNER = "cefito_ros.planner.node"
 EXECUTOR = "cefito_ros.executor.node"

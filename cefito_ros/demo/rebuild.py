@@ -14,9 +14,9 @@ from PIL import Image
 from cefito_core.console import console
 from cefito_core.errors import CefitoError
 from cefito_core.files import atomic_folder, is_occupied
-from cefito_ros.demo.record import record
-from cefito_ros.demo.rules import shortest_plan
-from cefito_ros.demo.scene import Scene
+from cefito_core.worlds.ogbench.record import record
+from cefito_core.worlds.ogbench.rules import shortest_plan
+from cefito_core.worlds.ogbench.scene import Scene
 from cefito_ros.demo.stored import ASSETS, DEMO_SEED, DEMO_TASK, FRAMES, GOAL_FILE, MODEL, SKILLS_FILE
 
 _TEXT_ENCODER = "hf:sentence-transformers/all-MiniLM-L6-v2"
@@ -44,7 +44,7 @@ def rebuild(
     assets: Annotated[Path, typer.Option(help="Where model/ and frames/ are replaced.")] = ASSETS,
 ) -> None:
     """Record 300 episodes, train on them, keep our own weights in fp16, and record the demo's frames."""
-    from cefito_core.learning.repack import shrink_bundle
+    from cefito_core.learning.export.repack import shrink_bundle
 
     scene, bundle = work / "scene", work / "bundle"
     if not is_occupied(bundle):

@@ -15,14 +15,14 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from cefito_ros.call import Call
-from cefito_ros.demo.rules import SKILLS
-from cefito_ros.demo.scene import TASKS, Scene
+from cefito_core.worlds.ogbench.rules import SKILLS
+from cefito_core.worlds.ogbench.scene import TASKS, Scene
 from cefito_ros.demo.stored import DEMO_SEED, DEMO_TASK
-from cefito_ros.images import to_image
-from cefito_ros.parameters import NodeSettings, Parameters
-from cefito_ros.spin import run_node
-from cefito_ros.ticker import Ticker
+from cefito_ros.runtime.call import Call
+from cefito_ros.runtime.images import to_image
+from cefito_ros.runtime.parameters import NodeSettings, Parameters
+from cefito_ros.runtime.spin import run_node
+from cefito_ros.runtime.ticker import Ticker
 
 _CAMERA_HZ = 10
 _MOVES_PER_FRAME = 4

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.console import console
-from cefito_core.data.pictures import read_picture
+from cefito_core.data.media.pictures import read_picture
 from cefito_core.errors import BundleError, needs_extra
 from cefito_core.files import cache_folder, is_occupied
 
@@ -50,6 +50,6 @@ def demo_bundle(model: Path = MODEL) -> Path:
     if not is_occupied(bundle):
         console.print("First run: downloading the image encoder and assembling the demo's bundle.")
         with needs_extra("train"):
-            from cefito_core.learning.repack import rebuild_bundle
+            from cefito_core.learning.export.repack import rebuild_bundle
         rebuild_bundle(model, bundle)
     return bundle

@@ -9,12 +9,12 @@ from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalRespons
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from cefito_ros.call import Call
 from cefito_ros.executor.run import Links, Run
 from cefito_ros.executor.settings import ExecutorSettings
-from cefito_ros.parameters import Parameters
-from cefito_ros.spin import run_node
-from cefito_ros.ticker import Ticker
+from cefito_ros.runtime.call import Call
+from cefito_ros.runtime.parameters import Parameters
+from cefito_ros.runtime.spin import run_node
+from cefito_ros.runtime.ticker import Ticker
 
 
 class ExecutorNode(Node):

@@ -17,11 +17,11 @@ from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.node import Node
 
-from cefito_ros.call import Call
 from cefito_ros.executor.progress import Progress
 from cefito_ros.executor.settings import ExecutorSettings
-from cefito_ros.parameters import Parameters
-from cefito_ros.ticker import Ticker
+from cefito_ros.runtime.call import Call
+from cefito_ros.runtime.parameters import Parameters
+from cefito_ros.runtime.ticker import Ticker
 
 Outcome, Phase = ReachGoal.Result, ReachGoal.Feedback
 _REFUSALS = {Plan.UNFAMILIAR_SCENE: Outcome.UNFAMILIAR_SCENE, Plan.UNCERTAIN: Outcome.UNCERTAIN}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pydantic import Field
 
-from cefito_ros.parameters import NodeSettings
+from cefito_ros.runtime.parameters import NodeSettings
 
 
 class ExecutorSettings(NodeSettings):

@@ -17,11 +17,11 @@ from rclpy.task import Future
 from sensor_msgs.msg import Image
 
 from cefito_core import errors
-from cefito_ros.camera import Camera, Frame
 from cefito_ros.planner.goals import Goal, GoalTopics
 from cefito_ros.planner.search import Question
 from cefito_ros.planner.settings import PlannerSettings
 from cefito_ros.planner.worker import Job
+from cefito_ros.runtime.camera import Camera, Frame
 
 Result, Feedback = ComputePlan.Result, ComputePlan.Feedback
 

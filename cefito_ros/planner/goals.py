@@ -18,8 +18,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from cefito_core.errors import DataError
-from cefito_ros.camera import image_topics
-from cefito_ros.images import to_rgb
+from cefito_ros.runtime.camera import image_topics
+from cefito_ros.runtime.images import to_rgb
 
 _REORDERING_S = 2.0  # how far discovery and our several subscriptions may shuffle goals
 

@@ -8,9 +8,9 @@ from cefito import msg
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from cefito_core import Planner
-from cefito_ros.camera import Camera
 from cefito_ros.planner.goals import GoalTopics
 from cefito_ros.planner.topic import PlanTopic, describe
+from cefito_ros.runtime.camera import Camera
 
 _RECENT_FAULT_S = 5.0
 

@@ -16,8 +16,6 @@ from std_srvs.srv import Trigger
 
 from cefito_core import Planner
 from cefito_core.errors import BundleError, CefitoError, SettingsError
-from cefito_ros.camera import Camera
-from cefito_ros.parameters import Parameters
 from cefito_ros.planner import health
 from cefito_ros.planner.action import ComputePlanServer
 from cefito_ros.planner.goals import Goal, GoalTopics
@@ -26,7 +24,9 @@ from cefito_ros.planner.search import Searcher
 from cefito_ros.planner.settings import PlannerSettings
 from cefito_ros.planner.topic import PlanTopic
 from cefito_ros.planner.worker import Worker
-from cefito_ros.spin import run_node
+from cefito_ros.runtime.camera import Camera
+from cefito_ros.runtime.parameters import Parameters
+from cefito_ros.runtime.spin import run_node
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
 _UNCONFIGURED = "The planner is not configured."

@@ -12,8 +12,8 @@ from sensor_msgs import msg
 
 from cefito_core import Plan
 from cefito_core.planning.picture import draw_plan
-from cefito_ros.images import to_image
 from cefito_ros.planner.search import Question
+from cefito_ros.runtime.images import to_image
 
 
 class PlanPictures:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from cefito import msg
 
 from cefito_core import Observation, Plan, Planner
-from cefito_ros.camera import Frame
 from cefito_ros.planner.goals import Goal
+from cefito_ros.runtime.camera import Frame
 
 _GOALS_KEPT = 8
 

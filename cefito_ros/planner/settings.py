@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from cefito_ros.parameters import NodeSettings
+from cefito_ros.runtime.parameters import NodeSettings
 
 _AT_CONFIGURE = " Read at configure."
 _TOPIC_ONLY = " For the plan topic; compute_plan requests bring their own."

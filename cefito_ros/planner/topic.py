@@ -11,12 +11,12 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 
 from cefito_core.errors import DeadlineError
-from cefito_ros.camera import Camera, Frame
 from cefito_ros.planner.goals import Goal
 from cefito_ros.planner.pictures import PlanPictures
 from cefito_ros.planner.search import Question
 from cefito_ros.planner.settings import PlannerSettings
 from cefito_ros.planner.worker import Job
+from cefito_ros.runtime.camera import Camera, Frame
 
 
 class PlanTopic:

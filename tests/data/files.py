@@ -10,8 +10,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_typestore
 
 from cefito_core.data.episodes import frames_of
-from cefito_core.data.frames import read_frames
-from cefito_core.data.table import read_dataset
+from cefito_core.data.media.frames import read_frames
+from cefito_core.data.table.reading import read_dataset
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 BAG_START_NS = 1_700_000_000 * 10**9

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import yaml
 
-from cefito_core.data import bags
-from cefito_core.data.bags import read_bag_frames
+from cefito_core.data.media import bags
+from cefito_core.data.media.bags import read_bag_frames
 from cefito_core.errors import DataError
 from tests.data.files import (
     camera,

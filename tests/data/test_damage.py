@@ -9,15 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from cefito_core.data.bags import read_bag_frames
-from cefito_core.data.cells import parse_seconds
-from cefito_core.data.features import read_vector
 from cefito_core.data.importers.pickles import read_frames_features
+from cefito_core.data.media.bags import read_bag_frames
+from cefito_core.data.media.features import read_vector
+from cefito_core.data.media.pictures import read_picture
+from cefito_core.data.media.videos import read_video_frames
 from cefito_core.data.names import clean_name, name_key
-from cefito_core.data.pictures import read_picture
-from cefito_core.data.table import read_dataset
-from cefito_core.data.videos import read_video_frames
-from cefito_core.data.writing import append_steps
+from cefito_core.data.table.cells import parse_seconds
+from cefito_core.data.table.reading import read_dataset
+from cefito_core.data.table.writing import append_steps
 from cefito_core.errors import DataError
 from tests.data.files import camera, compressed_image, encoded, numbered, write_bag, write_video
 

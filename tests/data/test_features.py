@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from cefito_core.data.episodes import frames_of
-from cefito_core.data.features import read_vector
-from cefito_core.data.frames import read_frames
-from cefito_core.data.table import read_dataset
+from cefito_core.data.media.features import read_vector
+from cefito_core.data.media.frames import read_frames
+from cefito_core.data.table.reading import read_dataset
 from cefito_core.errors import DataError
 from tests.data.files import write_table
 

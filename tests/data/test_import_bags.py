@@ -1,6 +1,6 @@
 import pytest
 
-from cefito_core.data.table import read_dataset
+from cefito_core.data.table.reading import read_dataset
 from tests.data.files import camera, compressed_image, step_numbers, text, write_bag, write_video
 
 

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from cefito_core.data.table import read_dataset
+from cefito_core.data.table.reading import read_dataset
 from tests.data.files import encoded, numbered, step_numbers, write_video
 
 TOP = "observation.images.top"

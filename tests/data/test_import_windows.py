@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from cefito_core.data.episodes import cut_windows, frames_of
-from cefito_core.data.frames import read_frames
 from cefito_core.data.importers.pickles import read_frames_features
-from cefito_core.data.table import read_dataset
+from cefito_core.data.media.frames import read_frames
+from cefito_core.data.table.reading import read_dataset
 from cefito_core.errors import DataError
 
 # Every value of a row is the row's number.

@@ -7,11 +7,11 @@ import av
 import numpy as np
 import pytest
 
-from cefito_core.data.bags import read_bag_frames
 from cefito_core.data.episodes import cut_windows, frames_of
-from cefito_core.data.frames import read_frames
+from cefito_core.data.media.bags import read_bag_frames
+from cefito_core.data.media.frames import read_frames
 from cefito_core.data.splits import split_episodes
-from cefito_core.data.table import read_dataset
+from cefito_core.data.table.reading import read_dataset
 
 pytestmark = pytest.mark.outside_data
 OUTSIDE = Path(__file__).resolve().parents[3] / "shared" / "data"

@@ -8,7 +8,7 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
-from cefito_core.data.pictures import decode_picture, read_picture
+from cefito_core.data.media.pictures import decode_picture, read_picture
 from cefito_core.errors import DataError
 from tests import toy
 from tests.data.files import encoded

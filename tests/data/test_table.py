@@ -3,10 +3,11 @@ import io
 
 import pytest
 
-from cefito_core.data import sheet, table
-from cefito_core.data.cells import parse_row_number, parse_seconds
-from cefito_core.data.table import read_dataset, scan_dataset
-from cefito_core.data.writing import append_steps, column_values
+from cefito_core.data.table import reading as table
+from cefito_core.data.table import sheet
+from cefito_core.data.table.cells import parse_row_number, parse_seconds
+from cefito_core.data.table.reading import read_dataset, scan_dataset
+from cefito_core.data.table.writing import append_steps, column_values
 from cefito_core.errors import DataError
 from tests.data.files import write_table
 

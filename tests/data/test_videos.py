@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cefito_core.data import videos
-from cefito_core.data.videos import read_video_frames, video_duration
+from cefito_core.data.media import videos
+from cefito_core.data.media.videos import read_video_frames, video_duration
 from cefito_core.errors import DataError
 from tests.data.files import number_of, step_numbers, write_table, write_video
 

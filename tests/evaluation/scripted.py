@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from cefito_core import Candidate, Observation, Plan, Status
-from cefito_core.data.table import read_dataset
+from cefito_core.data.table.reading import read_dataset
 from cefito_core.evaluation.scoring import evaluate_bundle
 from tests.data.files import number_of, write_pictures, write_table
 

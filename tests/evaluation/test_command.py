@@ -8,8 +8,8 @@ import pytest
 
 from cefito_core import Planner
 from cefito_core.data.episodes import cut_windows
-from cefito_core.data.pictures import read_picture
-from cefito_core.data.table import read_dataset
+from cefito_core.data.media.pictures import read_picture
+from cefito_core.data.table.reading import read_dataset
 from tests import toy
 
 # The command, where none of the `train` extra's packages can be imported.

@@ -1,7 +1,7 @@
 import base64
 from html.parser import HTMLParser
 
-from cefito_core.data.pictures import decode_picture
+from cefito_core.data.media.pictures import decode_picture
 from cefito_core.evaluation.report import confidence_bins, worst_mistakes, write_report
 from cefito_core.evaluation.summary import summarise
 from tests.data.files import number_of

@@ -6,13 +6,13 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
-from cefito_core.data.table import read_dataset
-from cefito_core.learning.batches import Examples, seeded
-from cefito_core.learning.checkpoint import Progress
-from cefito_core.learning.latents import make_latents
-from cefito_core.learning.model import Model
-from cefito_core.learning.processes import join
-from cefito_core.learning.trainer import Trainer
+from cefito_core.data.table.reading import read_dataset
+from cefito_core.learning.fitting.checkpoint import Progress
+from cefito_core.learning.fitting.processes import join
+from cefito_core.learning.fitting.trainer import Trainer
+from cefito_core.learning.sequence.batches import Examples, seeded
+from cefito_core.learning.sequence.latents import make_latents
+from cefito_core.learning.sequence.model import Model
 from cefito_core.recipe import load_settings
 from tests import toy
 

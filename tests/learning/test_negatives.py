@@ -1,7 +1,7 @@
 import torch
 
-from cefito_core.learning.batches import seeded
-from cefito_core.learning.negatives import edit_negatives, near_misses, task_negatives
+from cefito_core.learning.sequence.batches import seeded
+from cefito_core.learning.sequence.negatives import edit_negatives, near_misses, task_negatives
 
 TWO_TASKS = torch.tensor([[True] * 6 + [False] * 6, [False] * 6 + [True] * 6])
 

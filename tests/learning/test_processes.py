@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from cefito_core import Planner
-from cefito_core.learning.processes import Processes
+from cefito_core.learning.fitting.processes import Processes
 from tests import toy
 from tests.learning.gradients import gradients_of
 

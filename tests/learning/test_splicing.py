@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from cefito_core.learning.splicing import UNKNOWN, StepGraph
+from cefito_core.learning.sequence.splicing import UNKNOWN, StepGraph
 
 
 def make_graph(episodes, tasks=None):

@@ -16,10 +16,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from cefito_core import CefitoError, Planner
 from cefito_core.errors import BundleError, DataError
-from cefito_core.learning import export, training
-from cefito_core.learning.checkpoint import load_checkpoint
-from cefito_core.learning.image_encoder import Backbone
-from cefito_core.learning.repack import rebuild_bundle, shrink_bundle
+from cefito_core.learning import training
+from cefito_core.learning.encoders.image_encoder import Backbone
+from cefito_core.learning.export import sequence as export
+from cefito_core.learning.export.repack import rebuild_bundle, shrink_bundle
+from cefito_core.learning.fitting.checkpoint import load_checkpoint
 from cefito_core.learning.training import CHECKPOINT, run_folder, train_bundle
 from cefito_core.planning.bundle import read_manifest
 from cefito_core.recipe import load_settings

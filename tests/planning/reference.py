@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from cefito_core import Observation
-from cefito_core.learning.exact_bench import untrained
+from cefito_core.bench.exact import untrained
 from cefito_core.settings import Settings
 
 LATENT = 20

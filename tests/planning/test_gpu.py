@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from cefito_core import Planner
-from cefito_core.learning.exact_bench import onnx_planner
-from cefito_core.learning.graphs import TorchGraphs
+from cefito_core.bench.exact import onnx_planner
+from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.training import train_bundle
 from cefito_core.planning import runtime
 from cefito_core.settings import Settings

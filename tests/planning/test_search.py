@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cefito_core import Planner
+from cefito_core.bench.exact import onnx_planner
 from cefito_core.errors import DeadlineError, SearchCancelledError, SearchTooLargeError
-from cefito_core.learning.exact_bench import onnx_planner
-from cefito_core.learning.graphs import TorchGraphs
-from cefito_core.planning import request, search
+from cefito_core.learning.sequence.graphs import TorchGraphs
+from cefito_core.planning import request
+from cefito_core.planning.sequence import search
 from tests.planning.reference import brute_force, networks, observations
 
 PAPER = {"proposal": False, "state_size": 0, "max_tasks": 1, "length_penalty": 0, "blocks": 3}

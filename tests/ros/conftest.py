@@ -7,7 +7,7 @@ import pytest
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-from cefito_ros.local import keep_on_loopback, node_process
+from cefito_ros.runtime.local import keep_on_loopback, node_process
 from tests.ros.probe import Child, Probe
 
 

@@ -6,7 +6,7 @@ from cefito.action import ComputePlan, ExecuteSkill
 from cefito.msg import Plan
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 
-from cefito_ros.ticker import Ticker
+from cefito_ros.runtime.ticker import Ticker
 
 
 class ScriptedPlanner:

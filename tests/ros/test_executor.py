@@ -11,7 +11,7 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from cefito_ros.executor.node import ExecutorNode
-from cefito_ros.images import to_image
+from cefito_ros.runtime.images import to_image
 from tests.ros.robot import ScriptedPlanner, ScriptedSkills, refusal
 
 Result, Feedback = ReachGoal.Result, ReachGoal.Feedback

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from packaging.requirements import Requirement
 
-from cefito_ros.local import dds_profile
+from cefito_ros.runtime.local import dds_profile
 from tests.ros.probe import PATIENCE_S
 
 ROOT = Path(__file__).parents[2]

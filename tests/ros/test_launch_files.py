@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from cefito_core import Planner
-from cefito_ros.parameters import NodeSettings
+from cefito_ros.runtime.parameters import NodeSettings
 from tests.ros.planner.rig import GOAL, START, Rig, image
 
 ROOT = Path(__file__).parents[2]

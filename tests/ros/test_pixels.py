@@ -11,9 +11,9 @@ import pytest
 from PIL import Image as Picture
 from sensor_msgs.msg import CompressedImage, Image
 
-from cefito_core.data.pixels import decode_raw
+from cefito_core.data.media.pixels import decode_raw
 from cefito_core.errors import DataError
-from cefito_ros.images import to_image, to_rgb
+from cefito_ros.runtime.images import to_image, to_rgb
 
 COLOURS = np.array([[(255, 0, 0), (0, 255, 0), (0, 0, 255)], [(200, 120, 40), (30, 30, 30), (250, 250, 250)]])
 PATCH = 8
@@ -170,7 +170,7 @@ def test_a_compiled_cv_bridge_is_left_alone_under_numpy_2(tmp_path, numpy_versio
     (tmp_path / "cv_bridge/boost/cv_bridge_boost.so").touch()
     (tmp_path / "cv_bridge/__init__.py").write_text("raise SystemExit(7)")
     code = (
-        "import numpy as np; from cefito_ros.images import to_image, to_rgb;"
+        "import numpy as np; from cefito_ros.runtime.images import to_image, to_rgb;"
         f"np.__version__ = {numpy_version!r}; assert to_rgb(to_image(np.ones((2, 2, 3), 'uint8'))).all()"
     )
     child = subprocess.run([sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": str(tmp_path)})

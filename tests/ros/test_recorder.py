@@ -13,11 +13,11 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from cefito_core.data.pictures import read_picture
-from cefito_core.data.table import read_dataset
-from cefito_ros.images import to_image
+from cefito_core.data.media.pictures import read_picture
+from cefito_core.data.table.reading import read_dataset
+from cefito_ros.runtime.images import to_image
 
-RECORDER = "cefito_ros.recorder"
+RECORDER = "cefito_ros.recorder.node"
 
 
 def grey(level):

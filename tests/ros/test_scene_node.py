@@ -7,7 +7,7 @@ from sensor_msgs.msg import Image
 
 from cefito_ros.demo.scene_node import SceneNode
 from cefito_ros.demo.simulate import scene_parameters
-from cefito_ros.images import to_rgb
+from cefito_ros.runtime.images import to_rgb
 from tests.ros.probe import LATCHED
 
 

@@ -13,8 +13,8 @@ from PIL import Image as Picture
 from sensor_msgs.msg import Image
 
 from cefito_core import Planner
-from cefito_core.data.pictures import read_picture
-from cefito_ros.images import to_image
+from cefito_core.data.media.pictures import read_picture
+from cefito_ros.runtime.images import to_image
 from tests import toy
 from tests.ros.robot import ScriptedSkills
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from cefito_core.console import console
-from cefito_core.data.bags import STRING, Bag, open_bag
 from cefito_core.data.importers.segments import Segment, spans, without_repeats
 from cefito_core.data.limits import END_TOLERANCE_S
+from cefito_core.data.media.bags import STRING, Bag, open_bag
 from cefito_core.errors import DataError
 
 

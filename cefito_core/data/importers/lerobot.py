@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from cefito_core.console import console
 from cefito_core.data.importers.lerobot_labels import FRAME_COLUMNS, Record, episode_steps, read_names
 from cefito_core.data.importers.segments import Segment
-from cefito_core.data.pictures import decode_picture
+from cefito_core.data.media.pictures import decode_picture
 from cefito_core.errors import DataError
 from cefito_core.files import atomic_file
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from cefito_core.data.frames import is_bag
 from cefito_core.data.importers.bag import bag_segments
 from cefito_core.data.importers.lerobot import is_lerobot, lerobot_segments
 from cefito_core.data.importers.segments import Segment
+from cefito_core.data.media.frames import is_bag
+from cefito_core.data.media.videos import video_duration
 from cefito_core.data.names import name_key
-from cefito_core.data.table import DEFAULT_TASK
-from cefito_core.data.videos import video_duration
-from cefito_core.data.writing import append_steps, column_values
+from cefito_core.data.table.reading import DEFAULT_TASK
+from cefito_core.data.table.writing import append_steps, column_values
 from cefito_core.errors import DataError
 
 

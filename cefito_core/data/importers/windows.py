@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, TypeAdapter, ValidationEr
 from cefito_core.console import console
 from cefito_core.data.importers.pickles import read_frames_features
 from cefito_core.data.names import name_key
-from cefito_core.data.writing import StepRow, append_steps
+from cefito_core.data.table.writing import StepRow, append_steps
 from cefito_core.errors import DataError
 from cefito_core.files import atomic_folder
 

@@ -15,7 +15,7 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from cefito_ros.images import to_image
+from cefito_ros.runtime.images import to_image
 from tests import toy
 from tests.ros.probe import BEST_EFFORT, LATCHED
 

@@ -11,10 +11,10 @@ from PIL import Image as Picture
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 
-from cefito_core.data.pictures import read_picture
+from cefito_core.data.media.pictures import read_picture
 from cefito_core.planning.preprocess import prepare_picture
-from cefito_ros import camera
-from cefito_ros.camera import Camera
+from cefito_ros.runtime import camera
+from cefito_ros.runtime.camera import Camera
 from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, compressed, depth, image, values
 from tests.ros.probe import BEST_EFFORT
 

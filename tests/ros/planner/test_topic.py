@@ -11,8 +11,8 @@ from sensor_msgs.msg import Image
 
 from cefito_core import Planner
 from cefito_core.planning.picture import draw_plan
-from cefito_ros.images import to_rgb
 from cefito_ros.planner import pictures
+from cefito_ros.runtime.images import to_rgb
 from tests import toy
 from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, goal_id, image, values
 from tests.ros.probe import LATCHED

@@ -1,0 +1,1 @@
+"""Pictures, videos, bags and feature files."""

@@ -1,0 +1,1 @@
+"""`steps.csv`, in and out."""

@@ -1,0 +1,178 @@
+"""The trained networks as the graphs that search calls. Export writes exactly these to ONNX."""
+
+from __future__ import annotations
+
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cefito_core.learning.sequence.model import Model
+from cefito_core.learning.sequence.predictor import Block, Predictor
+from cefito_core.learning.sequence.proposal import Proposal
+from cefito_core.planning.graphs import BEST_K, SIGNATURES
+
+
+class ClassifierGraph(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.classifier = model.classifier
+
+    def forward(self, start: Tensor, goal: Tensor) -> Tensor:
+        """Two latents [1, latent] to -log p of each task, [1, tasks]."""
+        return -F.log_softmax(self.classifier(start, goal), dim=-1)
+
+
+class ProposalGraph(nn.Module):
+    def __init__(self, state: nn.Module, proposal: Proposal) -> None:
+        super().__init__()
+        self.state, self.proposal = state, proposal
+
+    def forward(
+        self, start: Tensor, goal: Tensor, hidden: Tensor, parents: Tensor, actions: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Extend rows `parents` [n] of `hidden` by `actions` [n]; the stop symbol begins a plan."""
+        states = self.state(torch.cat([start, goal]))
+        context = self.proposal.context(states[:1], states[1:])
+        begins = (actions == self.proposal.stop)[:, None]
+        return self.proposal.step(
+            context, torch.where(begins, context.tanh(), F.embedding(parents, hidden)), actions
+        )
+
+
+class _Distance(nn.Module):
+    """The energy without the full-width head.
+
+    With the head W = QR,  |Wh + b - g|² = |Rh - Qᵀ(g - b)|² + a constant of the goal, and R has no
+    more rows than the transformer is wide.
+    """
+
+    basis: Tensor
+    factor: Tensor
+    bias: Tensor
+
+    def __init__(self, predictor: Predictor) -> None:
+        super().__init__()
+        self.norm = predictor.norm
+        basis, factor = torch.linalg.qr(predictor.head.weight.detach().double())
+        self.register_buffer("basis", basis.float().contiguous())
+        self.register_buffer("factor", factor.float().contiguous())
+        self.register_buffer("bias", predictor.head.bias.detach())
+
+    def target(self, goal: Tensor) -> Tensor:
+        """[1, state] to [1, rows of R + 1], the constant last."""
+        inside = (goal - self.bias) @ self.basis
+        outside = (goal - self.bias - inside @ self.basis.T).square().mean(dim=-1, keepdim=True)
+        return torch.cat([inside, outside], dim=-1)
+
+    def forward(self, tokens: Tensor, target: Tensor) -> Tensor:
+        miss = F.linear(self.norm(tokens), self.factor) - target[:, :-1]
+        return (miss * miss).mean(dim=-1) * (len(self.factor) / len(self.bias)) + target[:, -1]
+
+
+class PredictorStartGraph(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.state, self.predictor, self.distance = model.state, model.predictor, _Distance(model.predictor)
+
+    def forward(self, start: Tensor, goal: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The empty plan's energy [1], the start token's cache row, and the goal as a target."""
+        states = self.state(torch.cat([start, goal]))
+        token, cache = self.predictor.state_in(states[:1]) + self.predictor.positions[0], []
+        for block in cast(list[Block], self.predictor.blocks):
+            cache.append(block.key_value(block.norm(token)))
+            token = block.finish(token, cache[-1].chunk(2, dim=-1)[1])  # a lone token attends to itself
+        target = self.distance.target(states[1:])
+        return self.distance(token, target), torch.cat(cache, dim=-1), target
+
+
+class PredictorGraph(nn.Module):
+    """One more step for p parents with a children each. A cache row holds one token's keys and values."""
+
+    pairs: Tensor
+    positions: Tensor
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        predictor = model.predictor
+        self.blocks, self.distance = predictor.blocks, _Distance(predictor)
+        actions = predictor.action_tokens().detach()
+        self.register_buffer(
+            "pairs", torch.stack([actions, predictor.mask.detach().expand_as(actions)], dim=1)
+        )
+        self.register_buffer("positions", predictor.positions[1:].unflatten(0, (-1, 2)))
+
+    def forward(
+        self,
+        older: Tensor,
+        newer: Tensor,
+        rows: Tensor,
+        actions: Tensor,
+        picks: Tensor,
+        step: Tensor,
+        visible: Tensor,
+        target: Tensor,
+        cost: Tensor,
+        weight: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Returns the best children by `weight`·energy + `cost`, their energies, and the two caches.
+
+        older, newer: cache rows. rows: [p, past], each parent's tokens among them.
+        actions: the distinct actions added. picks: [p, a], each child's among them.
+        step: [1], steps already taken. visible: the attention bias. cost: [p·a].
+        """
+        parents, width = picks.shape[0], self.pairs.shape[-1]
+        past = F.embedding(rows, torch.cat([older, newer]))
+        # The first block's projections depend only on action and position, so all parents share them.
+        pairs = self.pairs.index_select(0, actions) + self.positions.index_select(0, step)
+        tokens, fresh = pairs.index_select(0, picks.flatten()), []
+        blocks = cast(list[Block], self.blocks)
+        for depth, (block, cached) in enumerate(zip(blocks, past.split(2 * width, dim=-1), strict=True)):
+            normed = block.norm(pairs if depth == 0 else tokens)
+            key_value = block.key_value(normed)
+            if depth == len(blocks) - 1:  # nothing reads the action token's last output
+                tokens, normed, visible = tokens[:, 1], normed[:, 1], visible[:, 1]
+            query = block.query(normed)
+            if depth == 0:
+                query, key_value = (part.index_select(0, picks.flatten()) for part in (query, key_value))
+            fresh.append(key_value)
+            seen = torch.cat([cached, key_value.reshape(parents, -1, 2 * width)], dim=1)
+            key, value = map(block.split_heads, seen.split(width, dim=-1))
+            scores = block.split_heads(query.reshape(parents, -1, width)) @ key.transpose(2, 3)
+            scores = scores * (width // block.heads) ** -0.5 + visible.flatten(0, -2)
+            attended = (scores.softmax(dim=-1) @ value).transpose(1, 2)
+            tokens = block.finish(tokens, attended.reshape(-1, *tokens.shape[1:]))
+        energy = self.distance(tokens, target)
+        spare = energy.new_full((BEST_K,), torch.inf)  # there may be fewer children than BEST_K
+        best = torch.cat([weight * energy + cost, spare]).topk(BEST_K, largest=False).indices
+        best = best.clamp(max=energy.shape[0])
+        best_energy = torch.cat([energy, spare]).index_select(0, best)
+        return best, best_energy, past.flatten(0, 1), torch.cat(fresh, dim=-1).flatten(0, 1)
+
+
+class TorchGraphs:
+    """The graphs run by PyTorch: the scorer during training, and the reference for export."""
+
+    def __init__(self, model: Model, encoder: nn.Module | None = None) -> None:
+        self._device = next(model.parameters()).device
+        self.device = self._device.type
+        self.fixed_shapes = False
+        self.modules: dict[str, nn.Module] = {
+            "classifier": ClassifierGraph(model),
+            "predictor_start": PredictorStartGraph(model),
+            "predictor": PredictorGraph(model),
+        }
+        if model.proposal is not None:
+            self.modules["proposal"] = ProposalGraph(model.state, model.proposal)
+        if encoder is not None:
+            self.modules["encoder"] = encoder
+
+    @torch.no_grad()
+    def run(self, name: str, *inputs: Any) -> list[Any]:
+        tensors = (torch.tensor(x, device=self._device) if isinstance(x, np.ndarray) else x for x in inputs)
+        result = self.modules[name](*tensors)
+        outputs = list(result) if isinstance(result, tuple) else [result]
+        fetched = len(SIGNATURES[name].fetched)
+        return [output.cpu().numpy() for output in outputs[:fetched]] + outputs[fetched:]

@@ -1,0 +1,1 @@
+"""Search with the sequence model of recipes `paper` and `robot`."""

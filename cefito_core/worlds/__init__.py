@@ -1,0 +1,1 @@
+"""Example worlds. Only the demo, the benchmarks and the tests import them."""
