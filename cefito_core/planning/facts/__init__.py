@@ -1,0 +1,1 @@
+"""Reading and search with the model of recipe `facts`."""

@@ -1,0 +1,116 @@
+"""What a `facts` bundle knows: the things in the scene, their facts, and what each skill needs and does.
+
+Exactly one fact of each thing holds at a time, so a state is one fact number for each thing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, ConfigDict, Field
+
+State = tuple[int, ...]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Fact(_Frozen):
+    """Something that the reader can see, such as the result of `move red vial to tray`.
+
+    name: that of the skill whose result it is, or a description where it is no skill's result.
+    subject: the first argument of that skill, such as `red`; empty where it has none.
+    faintest: the lowest logit at which the fact counts as seen. It is low for one that can be hidden.
+    """
+
+    name: str
+    thing: int = Field(ge=0)
+    subject: str = ""
+    faintest: float = 0.0
+
+
+class Thing(_Frozen):
+    """A part of the scene with several facts, of which exactly one holds, such as where the red vial is.
+
+    name: in the dataset's words, such as `red vial`.
+    reliability: the probability that a clear reading of it is right.
+    blind: why it cannot be read, or empty. A request that depends on a blind thing is refused.
+    """
+
+    name: str
+    reliability: float = Field(1.0, ge=0, le=1)
+    blind: str = ""
+
+
+class Rule(_Frozen):
+    """A precondition: the skill cannot start while all of `facts` hold.
+
+    expected: how many demonstrations would have started so by chance. seen: how many did.
+    certainty: the probability that the rule is real. declared: the user gave it.
+    """
+
+    facts: tuple[int, ...] = Field(min_length=1)
+    expected: float = 0.0
+    seen: int = 0
+    certainty: float = Field(1.0, ge=0, le=1)
+    declared: bool = False
+
+
+class Skill(_Frozen):
+    """template, arguments: `move _ vial to _` and (`red`, `tray`); the name and () without arguments.
+
+    result: the fact that it always brings about, which is also in `sets`; None for a toggle.
+    sets: facts that hold afterwards, each in place of its thing's other facts.
+    turns: (from, to) for facts of one thing: where `from` held before, `to` holds afterwards.
+    rules: where it never starts. doubts: rules too uncertain to forbid it; they lower confidence.
+    reliability: the probability that its effects are as listed.
+    fault: why it is never planned, such as being seen too seldom; empty for a usable skill.
+    irreversible: the user declared that it cannot be undone.
+    """
+
+    name: str
+    template: str
+    arguments: tuple[str, ...] = ()
+    examples: int = 0
+    result: int | None = None
+    sets: tuple[int, ...] = ()
+    turns: tuple[tuple[int, int], ...] = ()
+    rules: tuple[Rule, ...] = ()
+    doubts: tuple[Rule, ...] = ()
+    reliability: float = Field(1.0, ge=0, le=1)
+    fault: str = ""
+    cost: float = Field(1.0, gt=0)
+    irreversible: bool = False
+
+
+class Domain(_Frozen):
+    """`skills` are in the order of the manifest's `actions`, and `facts` in that of the reader's outputs.
+
+    temperature: divides the reader's logits before they become probabilities.
+    strange_above: the score of a camera's strangest patches above which its picture is not read.
+    """
+
+    things: tuple[Thing, ...]
+    facts: tuple[Fact, ...]
+    skills: tuple[Skill, ...]
+    temperature: float = Field(1.0, gt=0)
+    strange_above: float | None = None
+
+    def facts_of(self, thing: int) -> list[int]:
+        return [number for number, fact in enumerate(self.facts) if fact.thing == thing]
+
+    def holds(self, state: State, facts: Sequence[int]) -> bool:
+        """Whether all of `facts` hold."""
+        return all(state[self.facts[fact].thing] == fact for fact in facts)
+
+    def can_start(self, state: State, skill: Skill) -> bool:
+        return not skill.fault and not any(self.holds(state, rule.facts) for rule in skill.rules)
+
+    def predict(self, state: State, skill: Skill) -> State:
+        """The predictor: the state after `skill`, whether or not it can start."""
+        turns = dict(skill.turns)
+        after = [turns.get(fact, fact) for fact in state]
+        for fact in skill.sets:
+            after[self.facts[fact].thing] = fact
+        return tuple(after)
