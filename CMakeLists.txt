@@ -14,10 +14,20 @@ find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 set(interfaces
+  msg/CameraImage.msg
   msg/Candidate.msg
+  msg/ExplainedPlan.msg
+  msg/Fact.msg
+  msg/Facts.msg
+  msg/Goal.msg
   msg/Plan.msg
+  msg/PlannerInfo.msg
+  srv/CheckSkill.srv
+  srv/Explore.srv
+  action/Achieve.action
   action/ComputePlan.action
   action/ExecuteSkill.action
+  action/PlanFor.action
   action/ReachGoal.action
 )
 list(TRANSFORM interfaces PREPEND "${PROJECT_SOURCE_DIR}/interfaces:")
