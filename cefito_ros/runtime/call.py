@@ -8,6 +8,19 @@ from typing import Any
 from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from rclpy.action import ActionClient
+from rclpy.node import Node
+
+
+def planner_name(node: Node, name: str) -> str:
+    """The full name of one of the planner's actions or services.
+
+    Jazzy does not apply remappings to an action's name, so this does. A name without a remapping of its own
+    follows `compute_plan`: to `/arm/plan_for` from `/arm/compute_plan`, to `/left/plan_for` from `/left`.
+    """
+    resolved = str(node.resolve_service_name(name))
+    if name == "compute_plan" or resolved != node.resolve_service_name(name, only_expand=True):
+        return resolved
+    return f"{node.resolve_service_name('compute_plan').removesuffix('/compute_plan')}/{name}"
 
 
 class Call:
