@@ -1,0 +1,48 @@
+"""`python -m cefito_core.worlds record WORLD OUT`"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cefito_core.errors import CefitoError
+from cefito_core.worlds import make_world, recording
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def main() -> None:
+    """The example worlds."""
+
+
+@app.command()
+def record(
+    world: str,
+    out: Path,
+    episodes: Annotated[int, typer.Option(min=1)] = 300,
+    steps: Annotated[int, typer.Option(min=1, help="Skills in each episode.")] = 8,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    wrong_labels: Annotated[float, typer.Option(min=0, max=1, help="Share of misnamed steps.")] = 0.0,
+    cameras: Annotated[int, typer.Option(min=1, max=2, help="With two, each sees a part.")] = 1,
+) -> None:
+    """Record random play as a dataset."""
+    recording.record(
+        make_world(world),
+        out,
+        episodes=episodes,
+        steps=steps,
+        seed=seed,
+        wrong_labels=wrong_labels,
+        cameras=cameras,
+    )
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except (CefitoError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""Worlds that Pillow draws in a few milliseconds, and that differ in kind."""
