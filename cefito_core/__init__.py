@@ -3,5 +3,6 @@
 from cefito_core.errors import CefitoError
 from cefito_core.planning.plan import Candidate, Plan, Status
 from cefito_core.planning.planner import Observation, Planner
+from cefito_core.planning.request import Request
 
-__all__ = ["Candidate", "CefitoError", "Observation", "Plan", "Planner", "Status"]
+__all__ = ["Candidate", "CefitoError", "Observation", "Plan", "Planner", "Request", "Status"]

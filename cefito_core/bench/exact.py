@@ -15,9 +15,10 @@ from cefito_core.learning.export.sequence import export_graph
 from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.predictor import Predictor, energy
-from cefito_core.planning.manifest import Calibration, Manifest
+from cefito_core.planning.manifest import Manifest, PlanningSettings
 from cefito_core.planning.planner import Observation, Planner
 from cefito_core.planning.runtime import open_graphs
+from cefito_core.planning.sequence.honesty import Calibration
 from cefito_core.recipe import load_settings
 from cefito_core.settings import Settings
 
@@ -41,7 +42,8 @@ def untrained(
         latent_size=latent_size,
         actions=tuple(actions),
         tasks={task: tuple(used) for task, used in tasks.items()},
-        settings=settings,
+        planning=PlanningSettings.of(settings),
+        settings=settings.model_dump(mode="json"),
         calibration=Calibration(energy_weight=1),
         episodes={},
     )

@@ -37,7 +37,7 @@ def bench_guided(bundle: Path, data: Path, device: str, threads: int, fp16: bool
     planner = Planner.load(bundle, device, threads=threads, fp16=fp16)
     reference = Planner.load(bundle, device, threads=threads) if fp16 else planner
     manifest = planner.manifest
-    if not manifest.settings.proposal or manifest.min_steps > 1 or manifest.max_steps < 8:
+    if not manifest.planning.proposal or manifest.min_steps > 1 or manifest.max_steps < 8:
         raise BundleError(
             f"{bundle} cannot plan 1 to 8 steps by guided search. Train with recipe robot, without --steps."
         )

@@ -31,7 +31,7 @@ from cefito_core.learning.sequence.latents import Latents, make_latents
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.noise import choose_noise
 from cefito_core.planning.bundle import MANIFEST
-from cefito_core.planning.manifest import Manifest
+from cefito_core.planning.manifest import Manifest, PlanningSettings
 from cefito_core.planning.planner import Observation, Planner
 from cefito_core.settings import Settings
 
@@ -99,7 +99,8 @@ def train_bundle(
         latent_size=latents.values.shape[-1],
         actions=tuple(actions),
         tasks=tasks,
-        settings=settings,
+        planning=PlanningSettings.of(settings),
+        settings=settings.model_dump(mode="json"),
         calibration=calibrate(trainer.best.eval(), examples[1], strangeness),
         episodes={split: [episode.name for episode in episodes] for split, episodes in splits.items()},
     )
@@ -191,7 +192,7 @@ def _validation_figures(planner: Planner, val: Sequence[Episode], latents: Laten
     manifest = planner.manifest
     windows = cut_windows(val, manifest.min_steps, manifest.max_steps)
     sequences = (
-        1 if manifest.settings.proposal else max(map(len, manifest.tasks.values())) ** manifest.max_steps
+        1 if manifest.planning.proposal else max(map(len, manifest.tasks.values())) ** manifest.max_steps
     )
     count = min(len(windows), _VALIDATION_WINDOWS, _VALIDATION_SEQUENCES // sequences)
     matches = []

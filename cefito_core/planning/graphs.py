@@ -17,6 +17,9 @@ class Signature(NamedTuple):
 
 # Shapes and meanings are in `cefito_core.learning.sequence.graphs`, which defines these graphs.
 SIGNATURES = {
+    # A facts bundle's only graph: [cameras, size, size, 3] to [facts], [facts, cameras, rows, columns]
+    # and [cameras, rows, columns].
+    "reader": Signature(("observation",), ("logits", "maps", "strangeness")),
     "encoder": Signature(("observation",), ("latent", "strangeness")),
     "classifier": Signature(("start", "goal"), ("task_cost",)),
     "proposal": Signature(("start", "goal", "hidden", "parents", "actions"), ("next_cost",), ("new_hidden",)),
@@ -27,6 +30,11 @@ SIGNATURES = {
         ("new_older", "new_newer"),
     ),
 }
+
+
+def file_of(name: str) -> str:
+    """The file of a bundle that holds the graph `name`."""
+    return "encoder.onnx" if name == "reader" else f"{name}.onnx"
 
 
 class Graphs(Protocol):

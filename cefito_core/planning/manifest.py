@@ -1,70 +1,117 @@
-"""`manifest.json`: everything in a bundle that is not a network."""
+"""`manifest.json`: everything in a bundle that is not a network.
+
+Keys that this release does not know are ignored, so a later one can add to a format without breaking it.
+"""
 
 from __future__ import annotations
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cefito_core.data.episodes import Kind, Split
-from cefito_core.settings import Settings
+from cefito_core.planning.facts.domain import Domain
+from cefito_core.planning.sequence.honesty import Calibration
+from cefito_core.planning.verdict import Verdict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+ModelName = Literal["sequence", "facts"]
 
 
 class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Calibration(_Frozen):
-    """Numbers fitted on validation episodes.
+class PlanningSettings(_Frozen):
+    """The settings that a robot needs, under their names in `Settings`.
 
-    energy_weight: β in a plan's score.
-    confidence: logistic weights for `confidence.evidence`, the bias last.
-    strangeness_limits: the encoder's three scores above which a picture is unfamiliar; None: no limit.
+    A facts bundle uses only `crop` and `min_confidence`.
     """
 
-    energy_weight: float = Field(ge=0)
-    confidence: tuple[float, float, float, float] = (0, 0, 0, 0)
-    strangeness_limits: tuple[float, float, float] | None = None
+    crop: tuple[float, float, float, float] | None = None
+    min_confidence: float = Field(0.5, ge=0, le=1)
+
+    min_steps: int = Field(0, ge=0)
+    max_steps: int = Field(8, ge=1)
+    classifier: bool = True
+    max_tasks: int = Field(8, ge=1)
+    proposal: bool = True
+    width: int = Field(128, ge=1)
+    beam_width: int = Field(48, ge=1)
+    length_penalty: float = Field(1.0, ge=0)
+    margin_min: float = Field(0.01, ge=0)
+
+    @classmethod
+    def of(cls, settings: BaseModel) -> PlanningSettings:
+        """The robot's share of the training settings."""
+        return cls.model_validate(settings.model_dump())
 
 
 class Manifest(_Frozen):
-    """`input_size` is a picture's side after scaling, or the length of a feature vector."""
+    """input_size: a picture's side after scaling, or the length of a feature vector.
+
+    latent_size: for a facts bundle, the number of facts.
+    cameras: their names in the encoder's order; empty for one unnamed camera.
+    settings: the record of how the bundle was trained. Planning never reads it.
+    """
 
     format_version: int = FORMAT_VERSION
+    model: ModelName = "sequence"
     kind: Kind
+    cameras: tuple[str, ...] = ()
     input_size: int = Field(ge=1)
-    latent_size: int = Field(ge=1)
+    latent_size: int = Field(ge=0)
     actions: tuple[str, ...] = Field(min_length=1)
     tasks: dict[str, Annotated[tuple[str, ...], Field(min_length=1)]] = Field(min_length=1)
-    settings: Settings
-    calibration: Calibration
+    planning: PlanningSettings = PlanningSettings()
+    settings: dict[str, Any] = {}
+    calibration: Calibration | None = None
+    domain: Domain | None = None
+    verdict: Verdict | None = None
     episodes: dict[Split, list[str]]
     validation: dict[str, float] = {}
     checksums: dict[str, str] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, content: Any) -> Any:
+        """Format 1 held only the sequence model, and planned by the training settings."""
+        if isinstance(content, Mapping) and content.get("format_version") == 1:
+            return {**content, "format_version": FORMAT_VERSION, "planning": content.get("settings")}
+        return content
+
     @model_validator(mode="after")
-    def _tasks_use_known_actions(self) -> Manifest:
+    def _check_together(self) -> Manifest:
         if unknown := {action for used in self.tasks.values() for action in used} - set(self.actions):
             raise ValueError(f"tasks use actions that are not listed: {sorted(unknown)}")
+        if self.model == "sequence" and self.calibration is None:
+            raise ValueError("a sequence bundle needs its calibration")
+        if self.model == "facts" and (
+            self.domain is None or tuple(skill.name for skill in self.domain.skills) != self.actions
+        ):
+            raise ValueError("a facts bundle needs a domain with one skill for each action, in order")
         return self
 
     @property
     def min_steps(self) -> int:
-        return self.settings.min_steps
+        return self.planning.min_steps
 
     @property
     def max_steps(self) -> int:
-        return self.settings.max_steps
+        """The longest plan of a sequence bundle. A facts bundle's plans have no limit."""
+        return self.planning.max_steps
 
     @property
     def needs_steps(self) -> bool:
         """Whether the bundle was trained for one plan length."""
-        return self.min_steps == self.max_steps
+        return self.model == "sequence" and self.min_steps == self.max_steps
 
     @property
     def graphs(self) -> tuple[str, ...]:
-        """The names of the bundle's ONNX files, without the suffix."""
-        optional = ("proposal",) if self.settings.proposal else ()
+        """The names of the bundle's graphs; `graphs.file_of` gives their files."""
+        if self.model == "facts":
+            return ("reader",)
+        optional = ("proposal",) if self.planning.proposal else ()
         return ("encoder", "classifier", "predictor_start", "predictor", *optional)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
 from typing import Any
 
@@ -39,9 +40,15 @@ class Candidate:
 class Plan:
     """The best sequence, or a refusal with no actions and no alternatives.
 
-    optimal: nothing that the search pruned or left out could have scored better.
+    confidence: the estimated probability that the actions, each done right, reach the goal.
+    optimal: nothing that the search left out could have scored better. It does not say that the plan works.
     alternatives: the runners-up, best first.
     reason: why the planner refused; empty otherwise.
+    cause: the kind of refusal, for programs: `covered` (a hand), `camera`, `unseen`, `unreachable`,
+        `contradiction`, `seldom`, `unusable` or `doubt`.
+    cost: the sum of the actions' costs, which are 1 unless declared.
+    differences: what is not yet as in the goal. explanation: what each action is for. Recipe `facts` only.
+    irreversible: those of the actions that are declared so, or that no skill undoes.
     """
 
     status: Status
@@ -52,6 +59,28 @@ class Plan:
     optimal: bool = False
     alternatives: list[Candidate] = field(default_factory=list)
     reason: str = ""
+    score: float = 0.0
+    cost: float = 0.0
+    differences: list[str] = field(default_factory=list)
+    explanation: list[str] = field(default_factory=list)
+    irreversible: list[str] = field(default_factory=list)
+    cause: str = ""
+
+    @classmethod
+    def of(cls, candidates: Sequence[Candidate], optimal: bool) -> Plan:
+        """The first candidate, accepted, with the others as its alternatives."""
+        best, *others = candidates
+        status = Status.PLANNED if best.actions else Status.GOAL_REACHED
+        return cls(
+            status, best.task, best.actions, best.energy, best.confidence, optimal, others, score=best.score
+        )
+
+    @classmethod
+    def doubted(cls, best: Candidate, optimal: bool, needed: float) -> Plan:
+        """The refusal of a candidate whose confidence is under `needed`."""
+        reason = f"The best plan has confidence {best.confidence:.2f}, under the threshold of {needed:.2f}."
+        refused = cls(Status.UNCERTAIN, best.task, [], best.energy, best.confidence, optimal)
+        return replace(refused, reason=reason, score=best.score, cause="doubt")
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON types, as `cefito plan --json` prints them."""

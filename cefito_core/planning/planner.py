@@ -1,12 +1,9 @@
-"""From two pictures to a plan: encode, narrow the actions, search, and decide whether to act."""
+"""From pictures to a plan: encode, check, search, and decide whether to act."""
 
 from __future__ import annotations
 
-import contextlib
-import threading
-import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,27 +11,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.errors import DeadlineError, RequestError, SearchTooLargeError
+from cefito_core.errors import RequestError
 from cefito_core.planning.bundle import MANIFEST, read_manifest, read_part
-from cefito_core.planning.graphs import Graphs
+from cefito_core.planning.graphs import Graphs, file_of
 from cefito_core.planning.manifest import Manifest
+from cefito_core.planning.model import Model, Ranking
+from cefito_core.planning.observation import Observation
 from cefito_core.planning.plan import Candidate, Plan, Status
-from cefito_core.planning.preprocess import prepare_features, prepare_picture
-from cefito_core.planning.request import Vocabulary, likely_tasks, make_poll, plan_lengths
-from cefito_core.planning.sequence.confidence import confidence
-from cefito_core.planning.sequence.search import exhaustive_search, guided_search
-from cefito_core.planning.sequence.tree import Query, Scored, Tree
+from cefito_core.planning.preprocess import prepare_scene
+from cefito_core.planning.request import Request
+from cefito_core.planning.sequence.model import SequenceModel
 
-# The head start of the plan being followed: enough to outweigh an equally good order of its steps.
-_PREFERENCE_NATS = 1.5
+__all__ = ["Goal", "Observation", "Planner", "Scene"]
 
-
-@dataclass(frozen=True, eq=False)
-class Observation:
-    """An encoded picture. Encode a goal once and pass this in its place."""
-
-    latent: NDArray[np.float32]
-    familiar: bool
+# A picture, a picture for each camera, a feature vector, or any of them encoded.
+Scene = NDArray[Any] | Mapping[str, NDArray[Any]] | Observation
+# A scene, or the skills whose results must hold.
+Goal = Scene | Sequence[str] | None
 
 
 class Planner:
@@ -42,14 +35,15 @@ class Planner:
 
     def __init__(self, manifest: Manifest, graphs: Graphs, device_note: str = "") -> None:
         self.manifest = manifest
+        self.model = manifest.model
+        self.cameras = manifest.cameras
         self.actions = manifest.actions
         self.tasks = tuple(manifest.tasks)
         self.bundle_id = manifest.checksums.get(MANIFEST, "")[:12]
         self.device = graphs.device
         self.device_note = device_note
         self._graphs = graphs
-        self._vocabulary = Vocabulary(manifest)
-        self._searching = threading.Lock()
+        self._model: Model = SequenceModel(manifest, graphs)
 
     @classmethod
     def load(
@@ -66,32 +60,36 @@ class Planner:
 
         folder = Path(bundle).expanduser()
         manifest = read_manifest(folder)
-        models = {name: read_part(folder, manifest, f"{name}.onnx") for name in manifest.graphs}
+        models = {name: read_part(folder, manifest, file_of(name)) for name in manifest.graphs}
         planner = cls(manifest, *open_graphs(models, device, threads, fp16, tensorrt))
         if planner.device == "cuda":
             planner._warm_up()
         return planner
 
-    def encode(self, observation: NDArray[Any] | Observation) -> Observation:
-        """Encode a uint8 RGB picture of any size, or a feature vector for a bundle trained on features."""
-        if isinstance(observation, Observation):
-            if observation.latent.shape != (self.manifest.latent_size,):
-                raise RequestError("This observation was encoded by another bundle. Encode it again.")
-            return observation
-        manifest, array = self.manifest, np.asarray(observation)
-        prepared: NDArray[Any]
-        if manifest.kind == "pictures":
-            prepared = prepare_picture(array, manifest.input_size, manifest.settings.crop)
-        else:
-            prepared = prepare_features(array, manifest.input_size)
-        latent, strangeness = self._graphs.run("encoder", prepared[None])
-        limits = manifest.calibration.strangeness_limits
-        return Observation(latent[0], limits is None or bool((strangeness[0] <= limits).all()))
+    def encode(self, observation: Scene) -> Observation:
+        """Encode a uint8 RGB picture of any size, a dict of them by camera, or a feature vector."""
+        if not isinstance(observation, Observation):
+            seen = self._model.observe(prepare_scene(observation, self.manifest))
+            return replace(seen, bundle=self.bundle_id)
+        fits = observation.latent.shape == (self.manifest.latent_size,)
+        if not fits or observation.bundle not in ("", self.bundle_id):
+            raise RequestError("This observation was encoded by another bundle. Encode it again.")
+        return observation
+
+    def answer(self, start: Scene, goal: Goal, request: Request) -> Plan:
+        """The skills that lead from `start` to `goal`, or a refusal."""
+        poll = request.start_clock()
+        now, wanted, request = self._encode_ends(start, goal, request)
+        refusal = self._model.check(now, wanted, request)
+        if refusal := self._unusable() or refusal:
+            return refusal
+        found = self._model.search(now, wanted, request, poll)
+        return self._model.decide(now, wanted, request, found)
 
     def plan(
         self,
-        start: NDArray[Any] | Observation,
-        goal: NDArray[Any] | Observation,
+        start: Scene,
+        goal: Goal = None,
         steps: int | None = None,
         *,
         task: str | None = None,
@@ -101,138 +99,61 @@ class Planner:
         min_confidence: float | None = None,
         exhaustive: bool = False,
         prefer: Sequence[str] | None = None,
+        wants: Iterable[str] = (),
+        about: Iterable[str] = (),
     ) -> Plan:
-        """The actions that lead from `start` to `goal`, or a refusal.
-
-        steps: the exact length; None lets the bundle choose.
-        task: search this task only; None asks the classifier.
-        forbidden: actions that must not appear.
-        deadline_s: seconds from now at which the best plan so far is returned.
-        cancelled: polled during search; True raises `SearchCancelledError`.
-        min_confidence: below it the answer is `uncertain`; None takes the bundle's setting.
-        exhaustive: score every sequence instead of searching within the budget.
-        prefer: what remains of the plan being followed; it is kept unless another is clearly better.
-        """
-        began = time.monotonic()
-        start, goal = self.encode(start), self.encode(goal)
-        if deadline_s is not None and deadline_s > 0:
-            deadline_s = max(0.0, deadline_s - (time.monotonic() - began))
-        candidates, optimal = self.rank(
-            start,
-            goal,
-            steps,
-            task=task,
-            forbidden=forbidden,
-            deadline_s=deadline_s,
-            cancelled=cancelled,
-            exhaustive=exhaustive,
-            prefer=prefer,
+        """`answer`, with the fields of `Request` as arguments."""
+        request = Request(
+            steps, task, forbidden, deadline_s, cancelled, min_confidence, exhaustive, prefer, wants, about
         )
-        return self.decide(start, goal, candidates, optimal, min_confidence)
+        return self.answer(start, goal, request)
 
     def rank(
-        self,
-        start: NDArray[Any] | Observation,
-        goal: NDArray[Any] | Observation,
-        steps: int | None = None,
-        *,
-        task: str | None = None,
-        forbidden: Iterable[str] = (),
-        deadline_s: float | None = None,
-        cancelled: Callable[[], bool] | None = None,
-        exhaustive: bool = False,
-        prefer: Sequence[str] | None = None,
+        self, start: Scene, goal: Goal, steps: int | None = None, **options: Any
     ) -> tuple[list[Candidate], bool]:
-        """The best sequences, and whether the first is proven best. It never refuses: use `plan` to act."""
-        settings, poll = self.manifest.settings, make_poll(deadline_s, cancelled)
-        shortest, longest = plan_lengths(self.manifest, steps)
-        latents = self.encode(start).latent[None], self.encode(goal).latent[None]
-        tasks, task_cost, missed = self._choose_tasks(latents, task)
-        allowed = self._vocabulary.used[tasks] | (task is None and not settings.classifier)
-        allowed[:, self._vocabulary.actions(forbidden)] = False
-        if shortest and not allowed.any():
-            raise RequestError(
-                f"Every action of task {self.tasks[tasks[0]]!r} is forbidden. Allow at least one."
-            )
-        query = Query(
-            *latents,
-            allowed=allowed,
-            task_cost=task_cost,
-            shortest=shortest,
-            longest=longest,
-            energy_weight=self.manifest.calibration.energy_weight,
-            length_penalty=settings.length_penalty,
-            proposal_width=settings.width if settings.proposal else 0,
-            preferred=self._vocabulary.actions(prefer) if prefer else None,
-            preference=_PREFERENCE_NATS if settings.proposal else settings.margin_min,
-            poll=poll,
-        )
-        tree = Tree(self._graphs, query)
-        try:
-            with self._searching:
-                if exhaustive or not settings.proposal:
-                    exhaustive_search(tree)
-                else:
-                    if deadline_s is not None:
-                        guided_search(tree, width=1)  # have a whole plan in hand early
-                    missed = min(missed, guided_search(tree, settings.beam_width))
-        except DeadlineError:
-            if not tree.leaders:
-                raise
-            missed = -np.inf
-        if not tree.leaders:
-            raise RequestError("The networks gave no finite score for these inputs. Check their values.")
-        return [self._name(plan, tasks) for plan in tree.leaders], bool(tree.best_score <= missed)
+        """The best sequences, and whether none could score better. It never refuses: use `plan` to act.
+
+        options: the fields of `Request`.
+        """
+        request = Request(steps, **options)
+        poll = request.start_clock()
+        return self._model.search(*self._encode_ends(start, goal, request), poll)
 
     def decide(
         self,
-        start: Observation,
-        goal: Observation,
+        start: Scene,
+        goal: Goal,
         candidates: Sequence[Candidate],
         optimal: bool,
         min_confidence: float | None = None,
+        **options: Any,
     ) -> Plan:
-        """Turn the result of `rank` into a plan, or into a refusal that carries no actions."""
-        best = candidates[0]
-        needed = self.manifest.settings.min_confidence if min_confidence is None else min_confidence
-        if not 0 <= needed <= 1:
-            raise RequestError(f"min_confidence is {needed}. Give a probability from 0 to 1.")
-        if strange := [name for name, seen in (("start", start), ("goal", goal)) if not seen.familiar]:
-            reason = f"Nothing in the training data looks like the {' or the '.join(strange)}."
-            return Plan(Status.UNFAMILIAR_SCENE, energy=best.energy, reason=reason)
-        if best.confidence < needed:
-            reason = (
-                f"The best plan has confidence {best.confidence:.2f}, under the threshold of {needed:.2f}."
-            )
-            return Plan(Status.UNCERTAIN, best.task, [], best.energy, best.confidence, optimal, reason=reason)
-        status = Status.PLANNED if best.actions else Status.GOAL_REACHED
-        return Plan(
-            status, best.task, best.actions, best.energy, best.confidence, optimal, list(candidates[1:])
-        )
+        """Turn the result of `rank` into a plan or a refusal. Give it the options that `rank` had."""
+        asked = self._encode_ends(start, goal, Request(min_confidence=min_confidence, **options))
+        refusal = self._model.check(*asked)
+        return self._unusable() or refusal or self._model.decide(*asked, Ranking(list(candidates), optimal))
 
-    def _choose_tasks(
-        self, latents: tuple[NDArray[np.float32], ...], task: str | None
-    ) -> tuple[NDArray[np.int64], NDArray[np.float32], float]:
-        if task is not None or len(self.tasks) == 1:
-            return (
-                np.array([0 if task is None else self._vocabulary.task(task)]),
-                np.zeros(1, np.float32),
-                np.inf,
+    def _encode_ends(
+        self, start: Scene, goal: Any, request: Request
+    ) -> tuple[Observation, Observation | None, Request]:
+        """A goal in words moves into the request."""
+        words = [goal] if isinstance(goal, str) else goal
+        if isinstance(words, list | tuple | set | frozenset) and all(isinstance(w, str) for w in words):
+            goal, request = None, replace(request, wants=(*words, *request.wants))
+        if goal is None and not request.wants:
+            raise RequestError(
+                "There is no goal. Give a picture of it, or the skills whose results you want."
             )
-        settings, (cost,) = self.manifest.settings, self._graphs.run("classifier", *latents)
-        return likely_tasks(cost[0], settings.max_tasks if settings.classifier else 1)
+        return self.encode(start), None if goal is None else self.encode(goal), request
 
-    def _name(self, plan: Scored, tasks: NDArray[np.int64]) -> Candidate:
-        sure = confidence(self.manifest.calibration.confidence, plan.energy, plan.surprise, len(plan.actions))
-        actions = [self.actions[number] for number in plan.actions]
-        return Candidate(self.tasks[tasks[plan.task]], actions, plan.energy, plan.score, sure)
+    def _unusable(self) -> Plan | None:
+        verdict = self.manifest.verdict
+        if verdict is None or verdict.usable:
+            return None
+        reason = f"Training judged this bundle not usable. {verdict.summary}"
+        return Plan(Status.UNCERTAIN, reason=reason, cause="unusable")
 
     def _warm_up(self) -> None:
-        """Meet each input shape once, so that no request pays for it."""
         size = self.manifest.input_size
-        blank = self.encode(np.zeros((size, size, 3) if self.manifest.kind == "pictures" else size, np.uint8))
-        by_size = {len(actions): task for task, actions in self.manifest.tasks.items()}
-        for task in (None, *by_size.values()):
-            with contextlib.suppress(DeadlineError, SearchTooLargeError):
-                self.rank(blank, blank, self.manifest.max_steps, task=task)
-                self.rank(blank, blank, self.manifest.max_steps, task=task, deadline_s=1.0)
+        blank = np.zeros((size, size, 3) if self.manifest.kind == "pictures" else size, np.uint8)
+        self._model.warm_up(self.encode(dict.fromkeys(self.cameras, blank) or blank))

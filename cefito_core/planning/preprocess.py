@@ -2,15 +2,48 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cefito_core.data.names import name_key
 from cefito_core.errors import RequestError
+from cefito_core.planning.manifest import Manifest
 
 Crop = tuple[float, float, float, float]
+
+
+def prepare_scene(scene: NDArray[Any] | Mapping[str, NDArray[Any]], manifest: Manifest) -> NDArray[Any]:
+    """The encoder's input: uint8 [cameras, size, size, 3], or float32 [1, size] for features."""
+    views = [np.asarray(view) for view in in_camera_order(scene, manifest.cameras)]
+    if manifest.kind == "features":
+        return prepare_features(np.concatenate(views, -1) if views[1:] else views[0], manifest.input_size)[
+            None
+        ]
+    return np.stack([prepare_picture(view, manifest.input_size, manifest.planning.crop) for view in views])
+
+
+def in_camera_order(
+    scene: NDArray[Any] | Mapping[str, NDArray[Any]], cameras: tuple[str, ...]
+) -> list[NDArray[Any]]:
+    """One picture for each of a bundle's cameras. A bundle's only camera needs no name."""
+    given = dict(scene) if isinstance(scene, Mapping) else {"": scene}
+    if len(given) == 1 and (not cameras or (len(cameras) == 1 and "" in given)):
+        return list(given.values())
+    if not cameras:
+        raise RequestError(
+            f"This bundle was trained with one camera, but got {len(given)} pictures. Give one."
+        )
+    by_key = {name_key(str(name)): view for name, view in given.items()}
+    if len(by_key) != len(given) or set(by_key) != set(map(name_key, cameras)):
+        got = ", ".join(map(str, given)) or ("one picture without a name" if given else "none")
+        raise RequestError(
+            f"This bundle needs a picture from each camera, by name: {', '.join(cameras)}. It got: {got}."
+        )
+    return [by_key[name_key(camera)] for camera in cameras]
 
 
 def prepare_picture(rgb: NDArray[np.uint8], size: int, crop: Crop | None) -> NDArray[np.uint8]:

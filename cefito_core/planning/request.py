@@ -1,91 +1,76 @@
-"""From a caller's names and limits to the numbers that search works on."""
+"""Everything that a caller can ask for, beside the pictures."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
+from cefito_core.errors import DeadlineError, RequestError, SearchCancelledError
 
-from cefito_core.data.names import name_key
-from cefito_core.errors import (
-    DeadlineError,
-    RequestError,
-    SearchCancelledError,
-    UnknownActionError,
-    UnknownTaskError,
-)
-from cefito_core.planning.manifest import Manifest
-
-_TASK_SPREAD = float(np.log(1000))  # tasks this much less likely than the best are not searched
+Poll = Callable[[], None]
 
 
-class Vocabulary:
-    """A bundle's actions and tasks. Names match whatever their letter case and spacing."""
+@dataclass(frozen=True)
+class Request:
+    """The options of one plan. Names match whatever their letter case and spacing.
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
-        self._actions = {name_key(name): number for number, name in enumerate(manifest.actions)}
-        self._tasks = {name_key(name): number for number, name in enumerate(manifest.tasks)}
-        self.used = np.array([np.isin(manifest.actions, names) for names in manifest.tasks.values()])
-
-    def actions(self, names: Iterable[str]) -> tuple[int, ...]:
-        numbers = []
-        for name in [names] if isinstance(names, str) else names:
-            if name_key(name) not in self._actions:
-                raise UnknownActionError(
-                    f"The bundle has no action {name!r}. It has: {', '.join(self._manifest.actions)}."
-                )
-            numbers.append(self._actions[name_key(name)])
-        return tuple(numbers)
-
-    def task(self, name: str) -> int:
-        if name_key(name) not in self._tasks:
-            raise UnknownTaskError(
-                f"The bundle has no task {name!r}. It has: {', '.join(self._manifest.tasks)}."
-            )
-        return self._tasks[name_key(name)]
-
-
-def plan_lengths(manifest: Manifest, steps: int | None) -> tuple[int, int]:
-    """The shortest and the longest plan to consider."""
-    low, high = manifest.min_steps, manifest.max_steps
-    if steps is None:
-        return low, high
-    if not isinstance(steps, int | np.integer) or not low <= steps <= high:
-        trained = f"exactly {high}" if low == high else f"{low} to {high}"
-        raise RequestError(
-            f"steps is {steps!r}, but this bundle was trained for plans of {trained} steps. "
-            "Leave steps out, or train for that length."
-        )
-    return int(steps), int(steps)
-
-
-def likely_tasks(
-    cost: NDArray[np.float32], most: int
-) -> tuple[NDArray[np.int64], NDArray[np.float32], float]:
-    """The tasks to search, their cost above the likeliest, and the lowest cost among those left out.
-
-    With `most` = 1 the classifier's choice is final, as published, and nothing counts as left out.
+    steps: the exact length; None lets the bundle choose.
+    task: use this task's skills only; None lets the bundle choose.
+    forbidden: skills that must not appear.
+    deadline_s: seconds from the call at which the best plan so far is returned.
+    cancelled: polled during search; True raises `SearchCancelledError`.
+    min_confidence: below it the answer is `uncertain`; None takes the bundle's setting.
+    exhaustive: find the best plan of all instead of searching within the budget.
+    prefer: what remains of the plan being followed; it is kept unless another is clearly better.
+    wants: skills whose results must hold at the end (recipe `facts`).
+    about: only these things of the goal picture count, such as `red` (recipe `facts`).
     """
-    order = np.argsort(cost, kind="stable")
-    ranked = cost[order] - cost[order[0]]
-    count = min(most, int((ranked <= _TASK_SPREAD).sum()))
-    left_out = float(ranked[count]) if most > 1 and count < len(ranked) else np.inf
-    return order[:count], ranked[:count], left_out
+
+    steps: int | None = None
+    task: str | None = None
+    forbidden: Iterable[str] = ()
+    deadline_s: float | None = None
+    cancelled: Callable[[], bool] | None = None
+    min_confidence: float | None = None
+    exhaustive: bool = False
+    prefer: Iterable[str] | None = ()
+    wants: Iterable[str] = ()
+    about: Iterable[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("forbidden", "prefer", "wants", "about"):
+            given = getattr(self, name)
+            names = () if given is None else (given,) if isinstance(given, str) else tuple(given)
+            if not all(isinstance(one, str) for one in names):
+                raise RequestError(f"{name} is {given!r}. Give a list of names.")
+            object.__setattr__(self, name, names)
+        if self.deadline_s is not None and not self.deadline_s >= 0:
+            raise RequestError(f"The deadline is {self.deadline_s} s. Give seconds from now, or none.")
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
+            raise RequestError(f"min_confidence is {self.min_confidence}. Give a probability from 0 to 1.")
+
+    def threshold(self, default: float) -> float:
+        """The lowest confidence to act on."""
+        return default if self.min_confidence is None else self.min_confidence
+
+    def start_clock(self) -> Poll:
+        """A check for search to call between batches. The deadline counts from now."""
+        end = math.inf if self.deadline_s is None else time.monotonic() + self.deadline_s
+
+        def poll() -> None:
+            if self.cancelled and self.cancelled():
+                raise SearchCancelledError("The search was cancelled.")
+            if time.monotonic() >= end:
+                raise DeadlineError(f"No plan was scored within {self.deadline_s:g} s. Allow more time.")
+
+        return poll
 
 
-def make_poll(deadline_s: float | None, cancelled: Callable[[], bool] | None) -> Callable[[], None]:
-    """A check for search to call between batches. The deadline counts from now."""
-    if deadline_s is not None and not deadline_s >= 0:
-        raise RequestError(f"The deadline is {deadline_s} s. Give seconds from now, or none.")
-    end = np.inf if deadline_s is None else time.monotonic() + deadline_s
-
-    def poll() -> None:
-        if cancelled and cancelled():
-            raise SearchCancelledError("The search was cancelled.")
-        if time.monotonic() >= end:
-            raise DeadlineError(f"No plan was scored within {deadline_s:g} s. Allow more time.")
-
-    return poll
+def needs_facts(what: str) -> RequestError:
+    """The error for something that only a facts bundle can do."""
+    return RequestError(
+        f"{what} needs a bundle that reads facts, and this one holds the sequence model. "
+        "Train one with `cefito train --recipe facts`."
+    )

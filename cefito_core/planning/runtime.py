@@ -14,10 +14,10 @@ import onnxruntime as ort
 
 from cefito_core.errors import BundleError, DeviceError, needs_extra
 from cefito_core.files import cache_folder
-from cefito_core.planning.graphs import SIGNATURES
+from cefito_core.planning.graphs import SIGNATURES, file_of
 
 _CUDA, _TENSORRT, _CPU = "CUDAExecutionProvider", "TensorrtExecutionProvider", "CPUExecutionProvider"
-_HEAVY = ("encoder", "predictor")  # the other graphs are too small to gain from threads or fp16
+_HEAVY = ("encoder", "reader", "predictor")  # the other graphs are too small to gain from threads or fp16
 
 
 @functools.cache
@@ -116,7 +116,9 @@ def _open(name: str, model: bytes, providers: list[tuple[str, dict[str, Any]]], 
         session = ort.InferenceSession(model, options, providers=providers, enable_fallback=False)
     except Exception as error:  # ONNX Runtime's exceptions share no narrower base
         kind = BundleError if wanted == _CPU else DeviceError
-        raise kind(f"ONNX Runtime {ort.__version__} cannot load {name}.onnx on {wanted}: {error}") from error
+        raise kind(
+            f"ONNX Runtime {ort.__version__} cannot load {file_of(name)} on {wanted}: {error}"
+        ) from error
     # A provider whose libraries are missing is dropped without an exception.
     if session.get_providers()[0] != wanted:
         raise DeviceError(

@@ -59,7 +59,9 @@ def test_five_seeds(cefito, tmp_path, monkeypatch, capsys):
 
     monkeypatch.setitem(main.__globals__, "cefito", in_this_process)
     figures = run()
-    seeds = [Planner.load(bundle).manifest.settings.seed for bundle in sorted(tmp_path.glob("runs/seed-?"))]
+    seeds = [
+        Planner.load(bundle).manifest.settings["seed"] for bundle in sorted(tmp_path.glob("runs/seed-?"))
+    ]
     assert (seeds, figures["windows"]) == ([0, 1, 2, 3, 4], [4] * 5)
     accuracy = figures["mean_accuracy"]
     assert accuracy["mean"] == pytest.approx(np.mean(accuracy["seeds"]), abs=0.01)

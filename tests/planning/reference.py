@@ -32,7 +32,7 @@ def observations(seed):
 @torch.no_grad()
 def brute_force(manifest, model, start, goal, lengths, forbidden=()):
     """(score, actions, energy) of every plan, best first, from the networks as they are trained."""
-    settings = manifest.settings
+    settings = manifest.planning
     ends = torch.tensor(start.latent)[None], torch.tensor(goal.latent)[None]
     log_p = model.classifier(*ends).log_softmax(-1)[0]
     task_cost = dict(zip(manifest.tasks, (log_p.max() - log_p).tolist(), strict=True))

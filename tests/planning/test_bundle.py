@@ -47,8 +47,8 @@ def test_a_missing_file_is_named(bundle, name):
 
 
 def test_a_newer_format_asks_for_an_upgrade(bundle):
-    edit_manifest(bundle, format_version=2, something_new=True)
-    with pytest.raises(BundleError, match=r"version 2.*Upgrade"):
+    edit_manifest(bundle, format_version=3, something_new=True)
+    with pytest.raises(BundleError, match=r"version 3.*Upgrade"):
         Planner.load(bundle)
 
 

@@ -25,8 +25,8 @@ def exported(paper):
 
 
 def with_settings(planner, **changes):
-    changed = planner.manifest.settings.model_copy(update=changes)
-    return Planner(planner.manifest.model_copy(update={"settings": changed}), planner._graphs)
+    changed = planner.manifest.planning.model_copy(update=changes)
+    return Planner(planner.manifest.model_copy(update={"planning": changed}), planner._graphs)
 
 
 def assert_same(candidates, expected):

@@ -13,6 +13,7 @@ from cefito_core.learning.export.sequence import WEIGHTS, write_bundle
 from cefito_core.learning.sequence.model import Model
 from cefito_core.planning.bundle import read_manifest, read_part, seal
 from cefito_core.planning.manifest import Manifest
+from cefito_core.settings import Settings
 
 
 def load_weights(folder: Path) -> tuple[Manifest, Model, Reduction]:
@@ -22,7 +23,9 @@ def load_weights(folder: Path) -> tuple[Manifest, Model, Reduction]:
     reduction = Reduction(
         *(weights.pop(f"reduction.{name}") for name in ("mean", "channels", "basis", "spread"))
     )
-    model = Model(manifest.settings, manifest.latent_size, weights["predictor.names"], len(manifest.tasks))
+    model = Model(
+        Settings(**manifest.settings), manifest.latent_size, weights["predictor.names"], len(manifest.tasks)
+    )
     model.load_state_dict(weights)
     return manifest, model.eval(), reduction
 
@@ -39,6 +42,6 @@ def shrink_bundle(bundle: Path, folder: Path) -> None:
 def rebuild_bundle(folder: Path, bundle: Path) -> None:
     """Fetch the encoder that a shrunk bundle names, and export a full bundle."""
     manifest, model, reduction = load_weights(folder)
-    backbone = Backbone(manifest.settings) if manifest.kind == "pictures" else None
+    backbone = Backbone(Settings(**manifest.settings)) if manifest.kind == "pictures" else None
     with atomic_folder(bundle, overwrite=True) as draft:
         write_bundle(draft, manifest, model, EncoderGraph(backbone, reduction))

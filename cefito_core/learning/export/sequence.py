@@ -22,6 +22,7 @@ from cefito_core.planning.graphs import SIGNATURES
 from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.runtime import OnnxGraphs
 from cefito_core.planning.sequence.tree import visibility
+from cefito_core.settings import Settings
 
 WEIGHTS = "weights.safetensors"
 _TOLERANCE = 1e-3  # of an output's largest value
@@ -96,7 +97,7 @@ def _trace(name: str, module: nn.Module, inputs: list[NDArray[Any]]) -> bytes:
 def _sample_inputs(
     name: str, graphs: TorchGraphs, manifest: Manifest, parents: int, fan: int
 ) -> list[NDArray[Any]]:
-    rng, size, settings = np.random.default_rng(parents), manifest.input_size, manifest.settings
+    rng, size, settings = np.random.default_rng(parents), manifest.input_size, Settings(**manifest.settings)
 
     def normal(*shape: int) -> NDArray[np.float32]:
         return rng.standard_normal(shape, dtype=np.float32)

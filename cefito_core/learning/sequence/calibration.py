@@ -14,8 +14,8 @@ from cefito_core.learning.sequence.batches import Examples, seeded
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.negatives import near_misses
 from cefito_core.learning.sequence.predictor import energy
-from cefito_core.planning.manifest import Calibration
 from cefito_core.planning.sequence.confidence import evidence
+from cefito_core.planning.sequence.honesty import Calibration
 
 _MAX_WINDOWS = 4000
 _WRONG_PER_WINDOW = 6
