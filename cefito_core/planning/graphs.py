@@ -14,6 +14,10 @@ class Signature(NamedTuple):
     fetched: tuple[str, ...]
     kept: tuple[str, ...] = ()
 
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.fetched + self.kept
+
 
 # Shapes and meanings are in `cefito_core.learning.sequence.graphs`, which defines these graphs.
 SIGNATURES = {
