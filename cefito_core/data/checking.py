@@ -48,8 +48,9 @@ def check_dataset(path: Path) -> Findings:
         if isinstance(content, Problem):
             errors.append(content)
         else:
-            digests[frame] = hashlib.sha256(content.tobytes()).digest()
-    warnings = find_weaknesses(dataset, digests)
+            views = content.values() if dataset.cameras else [content]
+            digests[frame] = hashlib.sha256(b"".join(view.tobytes() for view in views)).digest()
+    warnings = [*dataset.warnings, *find_weaknesses(dataset, digests)]
     if not errors:
         try:
             split_episodes(dataset, seed=0)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+
+from cefito_core.data.knowledge import Knowledge
+from cefito_core.data.problems import Problem
 
 Split = Literal["train", "val", "test"]
 Kind = Literal["pictures", "features"]
@@ -17,21 +20,32 @@ class Frame:
 
     at: None for a picture file, seconds into a video or bag, or a row of a feature file.
     topic: the camera topic of a bag, where the dataset names one.
+    others: with several cameras the fields above are the first one's, and these are the rest.
     """
 
     path: Path
     at: float | None = None
     topic: str | None = None
+    others: tuple[Frame, ...] = ()
+
+    @property
+    def views(self) -> tuple[Frame, ...]:
+        """One frame for each camera, in the order of `Dataset.cameras`."""
+        return (replace(self, others=()), *self.others) if self.others else (self,)
 
 
 @dataclass(frozen=True)
 class Step:
-    """One row of `steps.csv`; `line` is its line number there."""
+    """One row of `steps.csv`; `line` is its line number there.
+
+    failed: the skill was tried and did not have its effect.
+    """
 
     action: str
     before: Frame
     after: Frame
     line: int
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,11 +60,18 @@ class Episode:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`path` is the `steps.csv`. Videos and bags count as pictures."""
+    """`path` is the `steps.csv`. Videos and bags count as pictures.
+
+    cameras: their names in the order of the columns; empty for one camera without a name.
+    warnings: where the files were read in a way that their author may not expect.
+    """
 
     path: Path
     kind: Kind
     episodes: tuple[Episode, ...]
+    cameras: tuple[str, ...] = ()
+    knowledge: Knowledge = field(default_factory=Knowledge, hash=False)
+    warnings: tuple[Problem, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,12 +95,13 @@ class Window:
 
 
 def cut_windows(episodes: Iterable[Episode], shortest: int, longest: int) -> list[Window]:
-    """Every run of `shortest` (at least 1) to `longest` consecutive steps."""
+    """Every run of `shortest` (at least 1) to `longest` consecutive steps, none of which failed."""
     return [
         Window(episode, episode.steps[first : first + length])
         for episode in episodes
         for length in range(max(shortest, 1), longest + 1)
         for first in range(len(episode.steps) - length + 1)
+        if not any(step.failed for step in episode.steps[first : first + length])
     ]
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,14 @@ from cefito_core.data.problems import Problem
 from cefito_core.data.table.rows import is_feature_file
 from cefito_core.errors import DataError, needs_extra
 
-_BAG_SUFFIXES = (".mcap", ".db3", ".zstd", ".yaml")
+_BAG_SUFFIXES = (".mcap", ".db3", ".zstd", ".yaml", ".bag")
+_Read = NDArray[Any] | DataError
 
 
-def read_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Frame, NDArray[Any]]]:
+def read_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Any]]:
     """Each distinct frame with its uint8 RGB picture or float32 vector, file by file.
 
+    If the dataset names cameras, a frame comes with a dict of one picture for each, in their order.
     One frame is in memory at a time. A `DataError` names the line of `steps.csv`.
     """
     for frame, content in scan_frames(dataset, frames):
@@ -30,45 +32,66 @@ def read_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Fra
         yield frame, content
 
 
-def scan_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Frame, NDArray[Any] | Problem]]:
+def scan_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Any | Problem]]:
     """Like `read_frames`, but go on after a fault. A file that cannot be read is reported once."""
-    by_source: dict[tuple[Path, str | None, bool], set[Frame]] = defaultdict(set)
+    by_source: dict[Hashable, set[Frame]] = defaultdict(set)
     for frame in frames:
-        by_source[frame.path, frame.topic, frame.at is None].add(frame)
+        by_source[tuple((view.path, view.topic, view.at is None) for view in frame.views)].add(frame)
     steps = sorted((s for episode in dataset.episodes for s in episode.steps), key=lambda step: -step.line)
     lines = {frame: step.line for step in steps for frame in (step.before, step.after)}
     first: tuple[Path, int] | None = None
-    for (path, _, _), wanted in by_source.items():
+    for wanted in by_source.values():
         try:
-            for frame, content in _read_source(wanted):
-                if isinstance(content, DataError):
-                    yield frame, Problem(lines.get(frame), str(content))
+            for frame, views in _read_views(wanted):
+                if faults := [view for view in views if isinstance(view, DataError)]:
+                    yield frame, Problem(lines.get(frame), str(faults[0]))
                     continue
                 if dataset.kind == "features":
-                    first = first or (path, len(content))
-                    if len(content) != first[1]:
+                    first = first or (frame.path, len(views[0]))
+                    if len(views[0]) != first[1]:
                         raise DataError(
-                            f"'{path}' has {len(content)} values a row and '{first[0]}' has {first[1]}. "
-                            "Compute all features with one encoder."
+                            f"'{frame.path}' has {len(views[0])} values a row and '{first[0]}' has "
+                            f"{first[1]}. Compute all features with one encoder."
                         )
-                yield frame, content
+                yield frame, dict(zip(dataset.cameras, views, strict=True)) if dataset.cameras else views[0]
         except (DataError, OSError) as error:
             frame = min(wanted, key=lambda frame: lines.get(frame, 0))
             yield frame, Problem(lines.get(frame), str(error))
 
 
 def is_bag(path: Path) -> bool:
-    """Whether `path` names a bag: its folder, its `metadata.yaml` or one of its parts."""
+    """Whether `path` names a bag: its folder, its `metadata.yaml`, one of its parts, or a ROS 1 file."""
     return path.is_dir() or path.suffix.lower() in _BAG_SUFFIXES
 
 
-def _read_source(frames: set[Frame]) -> Iterator[tuple[Frame, NDArray[Any] | DataError]]:
+def _read_views(frames: set[Frame]) -> Iterator[tuple[Frame, list[Any]]]:
+    """The cameras' files are read side by side, so that none has to wait in memory for the others."""
+    ordered = sorted(frames, key=lambda frame: [view.at or 0 for view in frame.views])
+    cameras = [_in_order(views) for views in zip(*(frame.views for frame in ordered), strict=True)]
+    for frame, *views in zip(ordered, *cameras, strict=True):
+        yield frame, views
+
+
+def _in_order(views: tuple[Frame, ...]) -> Iterator[_Read]:
+    """The content of each of `views`, which lie in one file and may repeat."""
+    uses = Counter(views)
+    source = _read_source(set(views))
+    held: dict[Frame, _Read] = {}
+    for view in views:
+        while view not in held:
+            held.update([next(source)])
+        uses[view] -= 1
+        yield held[view] if uses[view] else held.pop(view)
+    held.update(source)  # Lets the reader finish, and close its file.
+
+
+def _read_source(frames: set[Frame]) -> Iterator[tuple[Frame, _Read]]:
     one = next(iter(frames))
     by_time = {frame.at: frame for frame in frames if frame.at is not None}
     if not by_time:
         yield one, read_picture(one.path)
         return
-    found: Iterator[tuple[float, NDArray[Any] | DataError]]
+    found: Iterator[tuple[float, _Read]]
     if is_feature_file(one.path):
         found = read_feature_rows(one.path, sorted(by_time))
     elif is_bag(one.path):

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from cefito_core.data.episodes import Dataset, Episode
+from cefito_core.console import console
+from cefito_core.data.episodes import Dataset, Episode, Kind
+from cefito_core.data.knowledge import Knowledge, scan_knowledge
 from cefito_core.data.limits import MAX_ACTIONS, MAX_EPISODE_STEPS, MAX_TASKS
-from cefito_core.data.names import unify_spellings
+from cefito_core.data.names import name_key, unify_spellings
 from cefito_core.data.problems import Problem
+from cefito_core.data.table.columns import FAILED, ignored_camera_columns
+from cefito_core.data.table.grouping import group_rows
 from cefito_core.data.table.rows import Row, RowReader, is_feature_file
-from cefito_core.data.table.sheet import find_table, read_sheet
+from cefito_core.data.table.sheet import Sheet, find_table, read_sheet
 from cefito_core.errors import DataError
 
 DEFAULT_TASK = "default"
+_WARNINGS_SHOWN = 3
+_WORKED = {"", "ok", "done", "worked", "success", "succeeded", "successful"}
 
 
 def read_dataset(path: Path) -> Dataset:
@@ -26,6 +31,10 @@ def read_dataset(path: Path) -> Dataset:
     if problems:
         more = f" `cefito check` lists {len(problems) - 1} more." if len(problems) > 1 else ""
         raise DataError(problems[0].describe(dataset.path) + more)
+    for warning in dataset.warnings[:_WARNINGS_SHOWN]:
+        console.print(f"warning: {warning.describe(dataset.path)}")
+    if len(dataset.warnings) > _WARNINGS_SHOWN:
+        console.print(f"`cefito check` lists {len(dataset.warnings) - _WARNINGS_SHOWN} more warnings.")
     return dataset
 
 
@@ -40,13 +49,16 @@ def scan_dataset(path: Path) -> tuple[Dataset, list[Problem]]:
         problems.append(Problem(None, "there are no steps below the header. Add one row for each step."))
     problems += _past_limits(rows) + _mixed_kinds(rows)
 
-    grouped: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        grouped[row.episode].append(row)
+    warnings = _unread_cells(sheet, rows)
     has_tasks = any(row.task for row in rows)
-    episodes = tuple(_episode(group, has_tasks, problems) for group in grouped.values())
+    episodes = tuple(_episode(group, has_tasks, problems) for group in group_rows(rows, warnings))
     features = bool(rows) and is_feature_file(rows[0].step.before.path)
-    dataset = Dataset(table, "features" if features else "pictures", episodes)
+    knowledge = Knowledge()
+    if not problems:  # A skill of a faulty row would be called unknown.
+        skills = list(dict.fromkeys(row.step.action for row in rows))
+        knowledge = scan_knowledge(table.parent, skills, problems, warnings)
+    kind: Kind = "features" if features else "pictures"
+    dataset = Dataset(table, kind, episodes, sheet.cameras, knowledge, tuple(warnings))
     return dataset, sorted(problems, key=lambda problem: problem.line or 0)
 
 
@@ -60,9 +72,27 @@ def _unify(rows: list[Row]) -> list[Row]:
             tasks[row.task],
             row.split,
             replace(row.step, action=actions[row.step.action]),
+            row.outcome,
         )
         for row in rows
     ]
+
+
+def _unread_cells(sheet: Sheet, rows: list[Row]) -> list[Problem]:
+    """Tables may have columns of their own under these names, so they are no errors."""
+    found = []
+    if ignored := ignored_camera_columns(sheet.header):
+        message = (
+            f"the column {ignored[0]!r} is ignored, since other columns give a camera without a name. "
+            "To use several cameras, name each one."
+        )
+        found.append(Problem(sheet.rows[sheet.header_index][0], message))
+    odd = [row for row in rows if not row.step.failed and name_key(row.outcome) not in _WORKED]
+    if odd:
+        values = ", ".join(map(repr, list(dict.fromkeys(row.outcome for row in odd))[:5]))
+        message = f"steps with the outcome {values} count as having worked. Only {FAILED!r} marks a failure."
+        found.append(Problem(odd[0].step.line, message))
+    return found
 
 
 def _episode(rows: list[Row], has_tasks: bool, problems: list[Problem]) -> Episode:

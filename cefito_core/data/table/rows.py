@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from cefito_core.data.episodes import Frame, Split, Step
 from cefito_core.data.limits import MAX_NAME_LENGTH
-from cefito_core.data.names import clean_name, name_key
+from cefito_core.data.names import clean_name, is_spreadsheet_error, name_key
 from cefito_core.data.problems import Problem
 from cefito_core.data.table.cells import parse_row_number, parse_seconds, unquote_formula
-from cefito_core.data.table.sheet import COLUMNS, Sheet
+from cefito_core.data.table.columns import FAILED, SOURCE_COLUMNS, column_key, for_camera
+from cefito_core.data.table.sheet import Sheet
 from cefito_core.errors import DataError
 
 _T = TypeVar("_T")
@@ -23,17 +25,17 @@ _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_SPREADSHEET_ERRORS = {"#REF!", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"}
 
 
 @dataclass(frozen=True)
 class Row:
-    """`task` is empty and `split` None where the row leaves them open."""
+    """`task` is empty and `split` None where the row leaves them open. `outcome` is as typed."""
 
     episode: str
     task: str
     split: Split | None
     step: Step
+    outcome: str
 
 
 def is_feature_file(path: Path) -> bool:
@@ -45,7 +47,9 @@ class RowReader:
 
     def __init__(self, sheet: Sheet, folder: Path) -> None:
         self.problems: list[Problem] = []
+        self._sheet = sheet
         self._columns = sheet.columns
+        self._sources = [self._source_columns(camera) for camera in sheet.cameras or ("",)]
         self._folder = folder
         self._decimal_comma = sheet.writes_decimal_commas()
         self._files: dict[str, Path] = {}
@@ -55,6 +59,9 @@ class RowReader:
     def read(self, line: int, cells: list[str]) -> Row | None:
         """The row, or None if it has a fault."""
         known = len(self.problems)
+        if self._swallows_rows(line, cells):
+            self.problems.append(Problem(line, "a quote opens here and swallows the next rows. Close it."))
+            return None
         if any(cell.strip() for cell in cells[len(self._columns) :]):
             message = (
                 f"the row has {len(cells)} cells and the header {len(self._columns)}. "
@@ -62,35 +69,61 @@ class RowReader:
             )
             self.problems.append(Problem(line, message))
             return None
-        if len(cells) < len(self._columns) and "\n" in cells[-1]:
-            self.problems.append(Problem(line, "a quote opens here and swallows the next rows. Close it."))
-            return None
         named = zip(self._columns, cells, strict=False)
         self._line = line
-        self._cells = dict.fromkeys(COLUMNS, "") | {key: unquote_formula(cell.strip()) for key, cell in named}
-        episode, action = self._cell("episode", _name), self._cell("action", _name)
-        task = self._cell("task", _name) if self._cells["task"] else ""
+        self._cells = defaultdict(str, {key: unquote_formula(cell.strip()) for key, cell in named})
+        episode, action = self._cell("episode", parse_name), self._cell("action", parse_name)
+        task = self._cell("task", parse_name) if self._cells["task"] else ""
         split = self._cell("split", _split) if self._cells["split"] else None
-        has_pictures = "before" in self._columns and "after" in self._columns
-        frames = self._pictures() if has_pictures and not self._cells["recording"] else self._moments()
-        if len(self.problems) > known or not (episode and action and frames):
+        views = [pair for source in self._sources if (pair := self._view(source))]
+        if len(self.problems) > known or not (episode and action):
+            self.problems[known:] = dict.fromkeys(self.problems[known:])  # Cameras may share a faulty cell.
             return None
-        return Row(episode, task or "", split, Step(action, *frames, line))
+        before, after = (
+            replace(one, others=tuple(rest)) if rest else one for one, *rest in zip(*views, strict=True)
+        )
+        outcome = clean_name(self._cells["outcome"])
+        step = Step(action, before, after, line, failed=name_key(outcome) == FAILED)
+        return Row(episode, task or "", split, step, outcome)
 
-    def _pictures(self) -> tuple[Frame, Frame] | None:
-        before, after = self._cell("before", self._picture), self._cell("after", self._picture)
+    def _source_columns(self, camera: str) -> dict[str, str]:
+        """For each kind of cell, the camera's own column, or else the one that all cameras share."""
+        own = {kind: column_key(for_camera(kind, camera)) for kind in SOURCE_COLUMNS}
+        return {kind: column if column in self._columns else kind for kind, column in own.items()}
+
+    def _swallows_rows(self, line: int, cells: list[str]) -> bool:
+        """Whether a quoted cell holds whole rows, and not just a note of several lines."""
+        if len(cells) < len(self._columns) and "\n" in cells[-1]:
+            return True
+        quoted = "".join(cell for cell in cells if "\n" in cell)
+        inside = self._sheet.lines[line : line + quoted.count("\n")]
+        if quoted.count(self._sheet.separator) < 3:  # The shortest row has four cells.
+            return False
+        files = {self._sources[0]["before"], self._sources[0]["recording"]}
+        for text in inside:
+            for column, cell in zip(self._columns, text.split(self._sheet.separator), strict=False):
+                if column in files and (name := cell.strip(' "')) and self._find(name):
+                    return True
+        return False
+
+    def _view(self, source: dict[str, str]) -> tuple[Frame, Frame] | None:
+        has_pictures = source["before"] in self._columns and source["after"] in self._columns
+        if not has_pictures or self._cells[source["recording"]]:
+            return self._moments(source)
+        before, after = (self._cell(source[kind], self._picture) for kind in ("before", "after"))
         return (Frame(before), Frame(after)) if before and after else None
 
-    def _moments(self) -> tuple[Frame, Frame] | None:
-        path = self._cell("recording", self._file)
+    def _moments(self, source: dict[str, str]) -> tuple[Frame, Frame] | None:
+        path = self._cell(source["recording"], self._recording)
         parse = parse_row_number if path and is_feature_file(path) else self._seconds
-        start, end = self._cell("start", parse), self._cell("end", parse)
+        start, end = self._cell(source["start"], parse), self._cell(source["end"], parse)
         if path is None or start is None or end is None:
             return None
         if end < start:
-            message = f"the step ends ({self._cells['end']}) before it starts ({self._cells['start']})."
+            typed_start, typed_end = self._cells[source["start"]], self._cells[source["end"]]
+            message = f"the step ends ({typed_end}) before it starts ({typed_start})."
             self.problems.append(Problem(self._line, f"{message} Both count from the recording's beginning."))
-        topic = self._cells["topic"] or None
+        topic = self._cells[source["topic"]] or None
         return Frame(path, start, topic), Frame(path, end, topic)
 
     def _cell(self, column: str, parse: Callable[[str], _T]) -> _T | None:
@@ -105,6 +138,12 @@ class RowReader:
     def _seconds(self, cell: str) -> float:
         return parse_seconds(cell, decimal_comma=self._decimal_comma)
 
+    def _recording(self, cell: str) -> Path:
+        path = self._file(cell)
+        if self._sheet.cameras and is_feature_file(path):
+            raise DataError(f"{cell!r} holds features. Join the cameras' features into one vector.")
+        return path
+
     def _picture(self, cell: str) -> Path:
         path = self._file(cell)
         if is_feature_file(path):
@@ -113,25 +152,28 @@ class RowReader:
 
     def _file(self, cell: str) -> Path:
         if cell not in self._files:
-            # A table typed on Windows has backslashes; one typed on macOS may spell accents apart.
-            portable = cell.replace("\\", "/")
-            spellings = (cell, *(unicodedata.normalize(form, portable) for form in ("NFC", "NFD")))
-            paths = (os.path.normpath(self._folder / spelling) for spelling in spellings)
-            found = next(filter(os.path.exists, paths), None)
-            if found is None:
+            if (found := self._find(cell)) is None:
                 raise DataError(f"{cell!r} does not exist. Paths are relative to steps.csv.")
             self._files[cell] = Path(found)
         return self._files[cell]
 
+    def _find(self, cell: str) -> str | None:
+        # A table typed on Windows has backslashes; one typed on macOS may spell accents apart.
+        portable = cell.replace("\\", "/")
+        spellings = (cell, *(unicodedata.normalize(form, portable) for form in ("NFC", "NFD")))
+        paths = (os.path.normpath(self._folder / spelling) for spelling in spellings)
+        return next(filter(os.path.exists, paths), None)
 
-def _name(cell: str) -> str:
+
+def parse_name(cell: str) -> str:
+    """The name of an episode, a task or a skill, cleaned."""
     name = clean_name(cell)
     if len(name) > MAX_NAME_LENGTH:
         raise DataError(
             f"{name[:30]!r}... is longer than {MAX_NAME_LENGTH} characters, the limit. "
             "Shorten it, or close its quotes."
         )
-    if name in _SPREADSHEET_ERRORS:
+    if is_spreadsheet_error(name):
         raise DataError(f"{name!r} is a spreadsheet's error value. Mend the formula, or type the name.")
     return name
 

@@ -4,46 +4,66 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from cefito_core.data.limits import MAX_ROWS, MAX_TABLE_BYTES
-from cefito_core.data.names import name_key
 from cefito_core.data.table.cells import has_decimal_comma
+from cefito_core.data.table.columns import COLUMNS, LAYOUTS, cameras_of, check_header, column_key
+from cefito_core.data.table.journal import intact_size
 from cefito_core.errors import DataError
 
 TABLE_NAME = "steps.csv"
-PICTURE_COLUMNS = ("before", "after")
-RECORDING_COLUMNS = ("recording", "start", "end")
-COLUMNS = ("episode", "task", "action", *PICTURE_COLUMNS, *RECORDING_COLUMNS, "topic", "split")
-_LAYOUTS = "The header is episode,task,action and then before,after or recording,start,end; task is optional."
 _HEADER_WITHIN_ROWS = 50
+_HEAD_LINES = 200
+_HEAD_BYTES = 2**17
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """rows: every row of the file, titles and empty ones too, each with the line on which it starts."""
+    """rows: every row of the file, titles and empty ones too, each with the line on which it starts.
+
+    text: the file's content, with `\\n` for its own `line_end`.
+    """
 
     separator: str
     rows: list[tuple[int, list[str]]]
     header_index: int
+    text: str
+    line_end: str
+    encoding: str
 
     @property
+    def header(self) -> list[str]:
+        return self.rows[self.header_index][1]
+
+    @cached_property
     def columns(self) -> list[str]:
-        return [name_key(cell) for cell in self.rows[self.header_index][1]]
+        return [column_key(cell) for cell in self.header]
+
+    @cached_property
+    def cameras(self) -> tuple[str, ...]:
+        return cameras_of(self.header)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
     def body(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold steps. A header repeated by joining two files is not one."""
-        columns, header = self.columns, self.rows[self.header_index][1]
+        columns, header = self.columns, self.header
         for line, cells in self.rows[self.header_index + 1 :]:
-            repeated = cells[-1:] == header[-1:] and [name_key(cell) for cell in cells] == columns
+            repeated = cells[-1:] == header[-1:] and [column_key(cell) for cell in cells] == columns
             if any(cell.strip() for cell in cells) and not repeated:
                 yield line, cells
 
     def writes_decimal_commas(self) -> bool:
-        times = [index for index, column in enumerate(self.columns) if column in ("start", "end")]
+        kinds = [column.partition(":")[0] for column in self.columns] if self.cameras else self.columns
+        times = [index for index, kind in enumerate(kinds) if kind in ("start", "end")]
         cells = (cell for _, row in self.body() for index in times for cell in row[index : index + 1])
         return any(has_decimal_comma(cell.strip()) for cell in cells)
 
@@ -58,20 +78,27 @@ def find_table(path: Path) -> Path:
     return next((file for file in sorted(path.iterdir()) if file.name.lower() == TABLE_NAME), exact)
 
 
-def read_sheet(table: Path) -> Sheet:
-    """Read the grid and check its header."""
-    text = _read_text(table)
+def read_sheet(table: Path, *, head_only: bool = False) -> Sheet:
+    """Read the grid and check its header. head_only: the first rows, at a cost that does not grow."""
+    saved = _read_text(table, head_only)
+    line_end = re.search(r"\r\n?|\n", saved)
+    # Python 3.10's csv module refuses NUL.
+    text = io.StringIO(saved.removeprefix("\ufeff").replace("\0", ""), newline=None).read()
+    if not text.strip():
+        raise DataError(f"{table} is empty. {LAYOUTS}")
     _, index, separator = min(
-        (-len({name_key(cell) for cell in cells}.intersection(COLUMNS)), index, separator)
+        (-len({column_key(cell).partition(":")[0] for cell in cells}.intersection(COLUMNS)), index, separator)
         for separator in ",;\t|"
         for index, cells in enumerate(_first_rows(text, separator))
     )
-    sheet = Sheet(separator, _numbered_rows(table, text, separator), index)
-    _check_header(f"{table}, line {sheet.rows[index][0]}", sheet.columns)
+    encoding = "utf-8-sig" if saved.startswith("\ufeff") else "utf-8"
+    rows = _numbered_rows(table, text, separator)
+    sheet = Sheet(separator, rows, index, text, line_end[0] if line_end else "\n", encoding)
+    check_header(f"{table}, line {rows[index][0]}", sheet.header)
     return sheet
 
 
-def _read_text(table: Path) -> str:
+def _read_text(table: Path, head_only: bool) -> str:
     if not table.is_file():
         raise DataError(
             f"{table} does not exist. A dataset is a folder with a {TABLE_NAME}; "
@@ -79,14 +106,16 @@ def _read_text(table: Path) -> str:
         )
     if table.stat().st_size > MAX_TABLE_BYTES:
         raise DataError(f"{table} is larger than {MAX_TABLE_BYTES >> 20} MB, the limit. Is it a table?")
+    with table.open("rb") as file:
+        content = file.read(min(intact_size(table), _HEAD_BYTES if head_only else MAX_TABLE_BYTES))
+    if head_only:
+        lines = content.splitlines(keepends=True)
+        content = b"".join((lines[:-1] if len(content) == _HEAD_BYTES else lines)[:_HEAD_LINES])
     try:
-        text = table.read_text(encoding="utf-8-sig")
+        return content.decode()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise DataError(f"{table}, line {line}: this is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    if not text.strip():
-        raise DataError(f"{table} is empty. {_LAYOUTS}")
-    return text.replace("\0", "")  # Python 3.10's csv module refuses NUL.
 
 
 def _first_rows(text: str, separator: str) -> list[list[str]]:
@@ -106,14 +135,3 @@ def _numbered_rows(table: Path, text: str, separator: str) -> list[tuple[int, li
     except csv.Error as error:
         raise DataError(f"{table}, line {line}: {error}. Is a closing quote missing?") from error
     return rows
-
-
-def _check_header(where: str, columns: list[str]) -> None:
-    pictures, recordings = (
-        sum(name in columns for name in names) / len(names) for names in (PICTURE_COLUMNS, RECORDING_COLUMNS)
-    )
-    source = RECORDING_COLUMNS if recordings > pictures else PICTURE_COLUMNS
-    if missing := [name for name in ("episode", "action", *source) if name not in columns]:
-        raise DataError(f"{where}: the header has no column {', '.join(map(repr, missing))}. {_LAYOUTS}")
-    if doubled := [name for name in COLUMNS if columns.count(name) > 1]:
-        raise DataError(f"{where}: the header has the column {doubled[0]!r} twice. Keep one.")

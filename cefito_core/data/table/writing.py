@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import csv
+import io
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cefito_core.data.names import clean_name
+from cefito_core.data.names import clean_name, name_key
 from cefito_core.data.table.cells import format_seconds, quote_formula, unquote_formula
+from cefito_core.data.table.columns import COLUMNS, cameras_of, column_key
+from cefito_core.data.table.journal import append_bytes, intact_size
 from cefito_core.data.table.reading import DEFAULT_TASK
-from cefito_core.data.table.sheet import COLUMNS, TABLE_NAME, find_table, read_sheet
+from cefito_core.data.table.sheet import TABLE_NAME, Sheet, find_table, read_sheet
+from cefito_core.errors import DataError
 from cefito_core.files import atomic_file
 
 # Column to value. A `Path` is written relative to the table, a float as seconds.
@@ -20,28 +26,36 @@ StepRow = Mapping[str, str | Path | float]
 def append_steps(path: Path, rows: Sequence[StepRow]) -> None:
     """Add rows to a dataset folder's table, or to the `.csv` named; a missing one is created.
 
-    An existing table keeps its separator, its order of columns and the user's own columns, and gains those
-    that the rows need. The file is replaced atomically, so a crash leaves all of the rows or none.
+    A crash leaves all of the rows or none. The table's own bytes stay as they are and the cost does not grow
+    with it, unless it has to gain a column or its first task: then it is written anew, with its separator,
+    line ends, byte-order mark and the user's own columns.
     """
     table = _table(path)
-    columns: list[str] = []
-    decimal_commas = False
-    separator, grid, header, steps = ",", [list(columns)], 0, []
-    if _has_content(table):
-        sheet = read_sheet(table)
-        separator, columns, header = sheet.separator, sheet.columns, sheet.header_index
-        grid, steps = [cells for _, cells in sheet.rows], [cells for _, cells in sheet.body()]
-        decimal_commas = sheet.writes_decimal_commas()
-    used = {column for row in rows for column in row}
-    added = sorted(used.difference(columns), key=COLUMNS.index)
-    grid[header] += added
-    columns, folder = columns + added, table.parent.resolve()
-    new_steps = [[_cell(row.get(column, ""), folder, decimal_commas) for column in columns] for row in rows]
-    if "task" in columns:
-        _fill_in_tasks(columns.index("task"), steps, new_steps)
-    grid += new_steps
-    with atomic_file(table) as draft:
-        _write(draft, grid, separator)
+    titles = sorted(dict.fromkeys(title for row in rows for title in row), key=_place)
+    with _alone_in(table.parent):
+        if not _has_content(table):
+            _rewrite(table, Sheet(",", [(1, [])], 0, "", "\n", "utf-8"), titles, rows)
+            return
+        head = read_sheet(table, head_only=True)
+        if rows:
+            _check_cameras(table, head, cameras_of(titles))
+        # An empty cell needs no column, so `outcome` appears with the first failure.
+        filled = {title for row in rows for title, value in row.items() if value != ""}
+        added = [title for title in titles if title in filled and column_key(title) not in head.columns]
+        old_steps = [cells for _, cells in head.body()]
+        if added or ("task" in filled and old_steps and not _has_tasks(head.columns, old_steps)):
+            _rewrite(table, read_sheet(table), added, rows)
+            return
+        new_steps = _cells(table, head.columns, rows, beside_decimal_commas=True)
+        _fill_in_tasks(head.columns, old_steps, new_steps)
+        opening = "" if _ends_its_line(table) else head.line_end
+        append_bytes(table, (opening + _text(new_steps, head)).encode())
+
+
+def check_cameras(path: Path, cameras: Sequence[str]) -> None:
+    """Raise unless rows of these cameras (none: one without a name) can be added to the dataset."""
+    if _has_content(table := _table(path)):
+        _check_cameras(table, read_sheet(table, head_only=True), cameras)
 
 
 def column_values(path: Path, column: str) -> list[str]:
@@ -62,12 +76,79 @@ def _has_content(table: Path) -> bool:
     return table.exists() and table.stat().st_size > 0
 
 
-def _fill_in_tasks(index: int, *parts: list[list[str]]) -> None:
+def _place(title: str) -> int:
+    kind = title.partition(":")[0]
+    return COLUMNS.index(kind) if kind in COLUMNS else len(COLUMNS)
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """A recorder and an executor may add to one table."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
+def _check_cameras(table: Path, sheet: Sheet, cameras: Sequence[str]) -> None:
+    if set(map(name_key, cameras)) != set(map(name_key, sheet.cameras)):
+        old, new = (", ".join(names) or "one without a name" for names in (sheet.cameras, cameras))
+        raise DataError(
+            f"{table} has other cameras ({old}) than the new steps ({new}). "
+            "All steps of a dataset have the same cameras: name them alike, or choose another folder."
+        )
+
+
+def _rewrite(table: Path, sheet: Sheet, added: list[str], rows: Sequence[StepRow]) -> None:
+    old_steps = [cells for _, cells in sheet.body()]
+    columns = sheet.columns + [column_key(title) for title in added]
+    new_steps = _cells(table, columns, rows, beside_decimal_commas=sheet.writes_decimal_commas())
+    _fill_in_tasks(columns, old_steps, new_steps)
+    # Headers repeated by joining files must stay equal to the first, or they would be read as steps.
+    is_header = [list(map(column_key, cells)) == sheet.columns for _, cells in sheet.rows]
+    grid = [
+        cells + added if header else cells for (_, cells), header in zip(sheet.rows, is_header, strict=True)
+    ]
+    with atomic_file(table.resolve()) as draft:
+        draft.write_bytes(_text(grid + new_steps, sheet).encode(sheet.encoding))
+
+
+def _ends_its_line(table: Path) -> bool:
+    with table.open("rb") as file:
+        file.seek(intact_size(table) - 1)
+        return file.read(1) in b"\r\n"
+
+
+def _has_tasks(columns: list[str], steps: list[list[str]]) -> bool:
+    index = columns.index("task")
+    return any("".join(cells[index : index + 1]).strip() for cells in steps)
+
+
+def _fill_in_tasks(columns: list[str], *parts: list[list[str]]) -> None:
     """Once some episodes have a task all need one, so a part without any gets the default."""
-    without = [part for part in parts if not any("".join(cells[index : index + 1]).strip() for cells in part)]
+    if "task" not in columns:
+        return
+    index, without = columns.index("task"), [part for part in parts if not _has_tasks(columns, part)]
     for cells in (cells for part in without for cells in part) if len(without) < len(parts) else ():
         cells += [""] * (index + 1 - len(cells))
         cells[index] = DEFAULT_TASK
+
+
+def _cells(
+    table: Path, columns: list[str], rows: Sequence[StepRow], *, beside_decimal_commas: bool
+) -> list[list[str]]:
+    folder = table.parent.resolve()
+    keyed = ({column_key(title): value for title, value in row.items()} for row in rows)
+    return [[_cell(row.get(key, ""), folder, beside_decimal_commas) for key in columns] for row in keyed]
 
 
 def _cell(value: str | Path | float, folder: Path, decimal_commas: bool) -> str:
@@ -78,6 +159,7 @@ def _cell(value: str | Path | float, folder: Path, decimal_commas: bool) -> str:
     return format_seconds(value, beside_decimal_commas=decimal_commas)
 
 
-def _write(file: Path, grid: Iterable[list[str]], separator: str) -> None:
-    with file.open("w", newline="", encoding="utf-8") as stream:
-        csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(grid)
+def _text(grid: Iterable[list[str]], sheet: Sheet) -> str:
+    text = io.StringIO(newline=sheet.line_end)
+    csv.writer(text, delimiter=sheet.separator, lineterminator="\n").writerows(grid)
+    return text.getvalue()

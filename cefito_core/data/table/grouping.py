@@ -1,0 +1,75 @@
+"""Which rows make an episode, when rows of one name do not all lie together."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from cefito_core.data.episodes import Step
+from cefito_core.data.names import name_key
+from cefito_core.data.problems import Problem
+from cefito_core.data.table.rows import Row
+
+
+def group_rows(rows: list[Row], warnings: list[Problem]) -> list[list[Row]]:
+    """The rows of each episode, in order of first appearance.
+
+    A name that comes back after other episodes goes on with its episode if the frames do. Otherwise it was
+    used twice, and joining the two would teach a change of scene that no skill made.
+    """
+    by_file: dict[Path, list[Row]] = defaultdict(list)
+    for row in rows:
+        by_file[row.step.before.path].append(row)
+    taken = {name_key(row.episode) for row in rows}
+    groups: list[list[Row]] = []
+    latest: dict[str, list[Row]] = {}
+    for previous, row in zip([None, *rows], rows, strict=False):
+        group = latest.get(row.episode)
+        if (
+            group
+            and previous
+            and previous.episode != row.episode
+            and not _goes_on(group[-1].step, row, by_file)
+        ):
+            name = next(n for k in count(2) if name_key(n := f"{row.episode} ({k})") not in taken)
+            taken.add(name_key(name))
+            message = (
+                f"the episode name {row.episode!r} is used again after line {group[-1].step.line}, with "
+                f"other frames, so these rows are read as the episode {name!r}. Give each demonstration a "
+                "name of its own, and keep its rows together."
+            )
+            warnings.append(Problem(row.step.line, message))
+            group = latest[row.episode] = [replace(row, episode=name)]
+            groups.append(group)
+        elif group:
+            group.append(row)
+        else:
+            groups.append(latest.setdefault(row.episode, [row]))
+    _share_labels(rows, groups)
+    return groups
+
+
+def _goes_on(last: Step, row: Row, by_file: dict[Path, list[Row]]) -> bool:
+    """Whether `row` starts with the frame that `last` ended on, or later in a recording of their own."""
+    start = row.step.before
+    if start == last.after:
+        return True
+    if start.path != last.after.path or start.at is None or last.before.at is None:
+        return False
+    times = (other.step.before.at or 0 for other in by_file[start.path] if other.episode != row.episode)
+    return start.at > last.before.at and not any(last.before.at < time < start.at for time in times)
+
+
+def _share_labels(rows: list[Row], groups: list[list[Row]]) -> None:
+    """One row may give the task or split for all rows of its name, even if they became two episodes."""
+    typed_names = {row.step.line: row.episode for row in rows}
+    tasks = {row.episode: row.task for row in reversed(rows) if row.task}
+    splits = {row.episode: row.split for row in reversed(rows) if row.split}
+    for group in groups:
+        name = typed_names[group[0].step.line]
+        if name in tasks and not any(row.task for row in group):
+            group[0] = replace(group[0], task=tasks[name])
+        if name in splits and not any(row.split for row in group):
+            group[0] = replace(group[0], split=splits[name])
