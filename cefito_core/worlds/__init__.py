@@ -8,11 +8,13 @@ from cefito_core.errors import CefitoError
 from cefito_core.worlds.world import World
 
 DRAWN = ("bins", "blocks", "lamps", "vials", "kitchen", "tokens")
+RENDERED = {"cubes": "Cubes", "puzzle": "Puzzle", "scene": "PosedScene"}
 
 
 def make_world(name: str) -> World:
     """A new world by its name."""
-    if name not in DRAWN:
-        raise CefitoError(f"There is no world {name!r}. There are: {', '.join(DRAWN)}.")
-    world: World = getattr(import_module(f"cefito_core.worlds.drawn.{name}"), name.title())()
+    if name not in (*DRAWN, *RENDERED):
+        raise CefitoError(f"There is no world {name!r}. There are: {', '.join([*DRAWN, *RENDERED])}.")
+    module = import_module(f"{__name__}.{f'drawn.{name}' if name in DRAWN else 'ogbench.worlds'}")
+    world: World = getattr(module, RENDERED.get(name, name.title()))()
     return world

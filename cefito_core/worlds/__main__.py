@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cefito_core.errors import CefitoError
-from cefito_core.worlds import make_world, recording
+from cefito_core.worlds import make_world, pairs, recording
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -28,17 +28,26 @@ def record(
     seed: Annotated[int, typer.Option(min=0)] = 0,
     wrong_labels: Annotated[float, typer.Option(min=0, max=1, help="Share of misnamed steps.")] = 0.0,
     cameras: Annotated[int, typer.Option(min=1, max=2, help="With two, each sees a part.")] = 1,
+    cut_from: Annotated[Path | None, typer.Option(help="Take the episodes from this recording.")] = None,
 ) -> None:
     """Record random play as a dataset."""
-    recording.record(
-        make_world(world),
-        out,
-        episodes=episodes,
-        steps=steps,
-        seed=seed,
-        wrong_labels=wrong_labels,
-        cameras=cameras,
-    )
+    if cut_from:
+        played = recording.replay(cut_from, episodes, steps, seed)
+    else:
+        played = recording.play(make_world(world), episodes, steps, seed)
+    recording.write_dataset(played, out, seed=seed, wrong_labels=wrong_labels, cameras=cameras)
+
+
+@app.command()
+def store_pairs(
+    world: str,
+    data: Path,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    count: Annotated[int, typer.Option(min=1, help="Ordinary pairs.")] = pairs.COUNT,
+) -> None:
+    """Keep test pairs beside a recording, so that judging a rendered world needs no simulator."""
+    cases = pairs.draw_cases(make_world(world), recording.read_truth(data).seen(), seed, count)
+    pairs.store_cases(cases, pairs.stored_at(data, seed))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import csv
+import io
+import itertools
 import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,45 +27,72 @@ class Truth(NamedTuple):
     states: dict[str, list[State]]
     skills: dict[str, list[str]]
 
+    def seen(self) -> set[State]:
+        return {state for states in self.states.values() for state in states}
 
-def record(
-    world: World,
-    folder: Path,
-    *,
-    episodes: int = 300,
-    steps: int = 8,
-    seed: int = 0,
-    wrong_labels: float = 0.0,
-    cameras: int = 1,
+
+class Played(NamedTuple):
+    """One episode, with a state and a picture before its first skill and after each."""
+
+    skills: list[str]
+    states: list[State]
+    pictures: list[Rgb]
+
+
+def play(world: World, episodes: int, steps: int, seed: int) -> Iterator[Played]:
+    """Any skill that can run, from any state. What a skill does not move lies still."""
+    for number in range(episodes):
+        rng = np.random.default_rng([seed, 0, number])
+        episode = Played([], [world.random_state(rng)], [])
+        for _ in range(steps):
+            episode.skills.append(world.random_skill(episode.states[-1], rng))
+            episode.states.append(world.after(episode.states[-1], episode.skills[-1]) or ())
+        layout: Layout = {}
+        for state in episode.states:
+            layout = world.lay_out(state, rng, layout)
+            episode.pictures.append(world.draw(state, rng, layout))
+        yield episode
+
+
+def replay(folder: Path, episodes: int, steps: int, seed: int) -> Iterator[Played]:
+    """At most `episodes` random pieces, of up to `steps` steps, of a recording with one camera."""
+    truth, files = read_truth(folder), frame_files(folder)
+    pieces = [
+        (name, first) for name, skills in truth.skills.items() for first in range(0, len(skills), steps)
+    ]
+    for number in sorted(np.random.default_rng(seed).permutation(len(pieces))[:episodes]):
+        name, first = pieces[number]
+        ends = slice(first, first + steps + 1)
+        pictures = [from_jpeg(file.read_bytes()) for (file,) in files[name][ends]]
+        yield Played(truth.skills[name][first : first + steps], truth.states[name][ends], pictures)
+
+
+def write_dataset(
+    played: Iterable[Played], folder: Path, *, seed: int = 0, wrong_labels: float = 0.0, cameras: int = 1
 ) -> None:
-    """`wrong_labels` is the share of steps that get another skill's name. `cameras` is 1 or 2.
-
-    The play and the pictures depend on neither, so that such datasets can be compared.
-    """
+    """`wrong_labels` is the share of steps that get another skill's name. `cameras` is 1 or 2."""
     suffixes = [""] if cameras == 1 else [":left", ":right"]
-    rows = [["episode", "action", *(end + suffix for suffix in suffixes for end in ("before", "after"))]]
-    truth, slips = Truth({}, {}), np.random.default_rng([seed, 1])
+    header = ["episode", "action", *(end + suffix for suffix in suffixes for end in ("before", "after"))]
+    truth, rows, rng = Truth({}, {}), [], np.random.default_rng([seed, 1])
     with atomic_folder(folder) as draft:
         (draft / "frames").mkdir()
-        for number in range(episodes):
-            name, rng = f"play-{number:04d}", np.random.default_rng([seed, 0, number])
-            states, skills = truth.states[name], truth.skills[name] = _play(world, steps, rng)
-            layout: Layout = {}
-            files = []
-            for index, state in enumerate(states):
-                layout = world.lay_out(state, rng, layout)
-                files.append(_save(world.draw(state, rng, layout), draft, f"{number:04d}_{index}", cameras))
-            for skill, before, after in zip(skills, files, files[1:], strict=False):
-                others = [other for other in world.skills if other != skill]
-                label = others[slips.integers(len(others))] if slips.random() < wrong_labels else skill
-                rows.append(
-                    [name, label, *(file for ends in zip(before, after, strict=True) for file in ends)]
-                )
+        for number, (skills, states, pictures) in enumerate(played):
+            name = f"play-{number:04d}"
+            truth.states[name], truth.skills[name] = states, skills
+            files = [_save(rgb, draft, f"{number:04d}_{i}", cameras) for i, rgb in enumerate(pictures)]
+            for skill, ends in zip(skills, itertools.pairwise(files), strict=True):
+                rows.append([name, skill, *itertools.chain(*zip(*ends, strict=True))])
+        names = sorted({row[1] for row in rows})
+        for row in rows:
+            if rng.random() < wrong_labels and len(names) > 1:
+                row[1] = names[(names.index(row[1]) + rng.integers(1, len(names))) % len(names)]
         with (draft / "steps.csv").open("w", newline="", encoding="utf-8") as table:
-            csv.writer(table).writerows(rows)
-        (draft / TRUTH_FILE).write_text(
-            json.dumps({"format_version": 1, "things": world.things, **truth._asdict()})
-        )
+            csv.writer(table).writerows([header, *rows])
+        write_truth(draft, truth)
+
+
+def write_truth(folder: Path, truth: Truth) -> None:
+    (folder / TRUTH_FILE).write_text(json.dumps({"format_version": 1, **truth._asdict()}))
 
 
 def read_truth(folder: Path) -> Truth:
@@ -70,21 +100,28 @@ def read_truth(folder: Path) -> Truth:
     return Truth({name: list(map(tuple, row)) for name, row in stored["states"].items()}, stored["skills"])
 
 
-def save_jpeg(rgb: Rgb, path: Path) -> None:
-    Image.fromarray(rgb).save(path, quality=90)
+def frame_files(folder: Path) -> dict[str, list[list[Path]]]:
+    """For each episode and each of its step boundaries, one file for each camera."""
+    files: dict[str, list[list[Path]]] = {}
+    with (folder / "steps.csv").open(newline="", encoding="utf-8") as table:
+        for name, _, *cells in itertools.islice(csv.reader(table), 1, None):
+            before, after = ([folder / cell for cell in cells[end::2]] for end in (0, 1))
+            files.setdefault(name, [before]).append(after)
+    return files
 
 
-def _play(world: World, steps: int, rng: np.random.Generator) -> tuple[list[State], list[str]]:
-    states, skills = [world.random_state(rng)], []
-    for _ in range(steps):
-        skills.append(world.random_skill(states[-1], rng))
-        states.append(world.after(states[-1], skills[-1]) or states[-1])
-    return states, skills
+def to_jpeg(rgb: Rgb) -> bytes:
+    Image.fromarray(rgb).save(buffer := io.BytesIO(), "JPEG", quality=90)
+    return buffer.getvalue()
+
+
+def from_jpeg(content: bytes) -> Rgb:
+    return np.array(Image.open(io.BytesIO(content)))
 
 
 def _save(rgb: Rgb, folder: Path, stem: str, cameras: int) -> list[str]:
     views = {"": rgb} if cameras == 1 else {f"_{name}": view for name, view in two_views(rgb).items()}
     files = {f"frames/{stem}{suffix}.jpg": view for suffix, view in views.items()}
     for file, view in files.items():
-        save_jpeg(view, folder / file)
+        (folder / file).write_bytes(to_jpeg(view))
     return list(files)

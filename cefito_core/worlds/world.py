@@ -31,6 +31,9 @@ class World(ABC):
     weights: how readily random play picks a skill, where that is not 1.
     """
 
+    # Things and values that can be drawn, but that no skill brings about.
+    out_of_reach: tuple[tuple[str, str], ...] = ()
+
     def __init__(
         self,
         things: Iterable[str],

@@ -35,6 +35,7 @@ _DISCARD = "discard green vial"
 class Vials(DrawnWorld):
     """Nothing enters or leaves the closed spinner. Only green can be discarded, and it never comes back."""
 
+    out_of_reach = (("red", WASTE), ("blue", WASTE))
     gap = 26.0
     reach = (160, 182, 292, 196)
 

@@ -16,6 +16,7 @@ from cefito_core.console import console
 from cefito_core.files import atomic_folder
 from cefito_core.worlds.ogbench.rules import CUBE_SKILLS, IN_DRAWER, SKILLS, STATES, State, apply
 from cefito_core.worlds.ogbench.scene import Scene
+from cefito_core.worlds.recording import Truth, write_truth
 
 STATES_FILE = "states.json"
 MAX_SKILLS = 8
@@ -39,7 +40,7 @@ def wander(start: State, rng: np.random.Generator) -> Iterator[tuple[str, State]
 def record(folder: Path, episodes: int, seed: int) -> None:
     """Write `steps.csv`, one frame per step boundary, and the true states for judging plans."""
     scene, rng = Scene(), np.random.default_rng(seed)
-    rows, states = [], {}
+    rows, states, truth = [], {}, Truth({}, {})
     with atomic_folder(folder) as draft:
         (draft / "frames").mkdir()
         for number in track(range(episodes), "Recording", console=console):
@@ -48,10 +49,14 @@ def record(folder: Path, episodes: int, seed: int) -> None:
             for name, (picture, state) in zip(names, frames, strict=True):
                 Image.fromarray(picture).save(draft / name)
                 states[name] = state
-            rows += [(f"play-{number:04d}", skill, *names[i : i + 2]) for i, skill in enumerate(skills)]
+            episode = f"play-{number:04d}"
+            truth.states[episode] = [tuple(map(str, state)) for _, state in frames]
+            truth.skills[episode] = skills
+            rows += [(episode, skill, *names[i : i + 2]) for i, skill in enumerate(skills)]
         with (draft / "steps.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("episode", "action", "before", "after"), *rows])
         (draft / STATES_FILE).write_text(json.dumps({"format_version": 1, "states": states}))
+        write_truth(draft, truth)
 
 
 def _play(scene: Scene, rng: np.random.Generator) -> tuple[list[str], list[tuple[NDArray[np.uint8], State]]]:

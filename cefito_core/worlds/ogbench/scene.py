@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -11,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.errors import CefitoError, needs_extra
+from cefito_core.errors import CefitoError
 from cefito_core.worlds.ogbench.rules import ASTRAY, CUBE_SKILLS, IN_DRAWER, SKILLS, SPOTS, State
+from cefito_core.worlds.ogbench.stage import FRAME_SIZE, importing_simulator
 
-FRAME_SIZE = 224
 TASKS = (1, 2, 3, 4, 5)
 _DRAWER_OPEN_M = -0.16
 _WINDOW_OPEN_M = 0.2
@@ -27,17 +25,10 @@ class Scene:
     """One simulator. Use it from the thread that made it, since that owns the GL context."""
 
     def __init__(self) -> None:
-        if sys.platform == "linux":
-            os.environ.setdefault("MUJOCO_GL", "osmesa")
-        try:
-            with needs_extra("sim"):
-                import gymnasium
-                import mujoco
-                from ogbench.manipspace.envs.scene_env import SceneEnv
-        except AttributeError as error:  # how PyOpenGL reports a missing library
-            raise CefitoError(
-                "The simulator cannot render. Install OSMesa (`apt install libosmesa6`) or set MUJOCO_GL=egl."
-            ) from error
+        with importing_simulator():
+            import gymnasium
+            import mujoco
+            from ogbench.manipspace.envs.scene_env import SceneEnv
 
         class RepeatableEnv(SceneEnv):
             # OGBench settles its goal picture with random moves from a fresh, unseeded space.
