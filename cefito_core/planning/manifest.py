@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cefito_core.data.episodes import Kind, Split
+from cefito_core.data.knowledge import Knowledge
 from cefito_core.planning.facts.domain import Domain
 from cefito_core.planning.sequence.honesty import Calibration
 from cefito_core.planning.verdict import Verdict
@@ -69,6 +70,7 @@ class Manifest(_Frozen):
     settings: dict[str, Any] = {}
     calibration: Calibration | None = None
     domain: Domain | None = None
+    knowledge: Knowledge = Knowledge()
     verdict: Verdict | None = None
     episodes: dict[Split, list[str]]
     validation: dict[str, float] = {}

@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.errors import RequestError
+from cefito_core.errors import RequestError, UnknownActionError
 from cefito_core.planning.bundle import MANIFEST, read_manifest, read_part
+from cefito_core.planning.facts import looking
+from cefito_core.planning.facts.model import FactsModel
 from cefito_core.planning.graphs import Graphs, file_of
 from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.model import Model, Ranking
 from cefito_core.planning.observation import Observation
 from cefito_core.planning.plan import Candidate, Plan, Status
 from cefito_core.planning.preprocess import prepare_scene
-from cefito_core.planning.request import Request
+from cefito_core.planning.request import Request, needs_facts
 from cefito_core.planning.sequence.model import SequenceModel
 
 __all__ = ["Goal", "Observation", "Planner", "Scene"]
@@ -43,7 +45,7 @@ class Planner:
         self.device = graphs.device
         self.device_note = device_note
         self._graphs = graphs
-        self._model: Model = SequenceModel(manifest, graphs)
+        self._model: Model = (FactsModel if self.model == "facts" else SequenceModel)(manifest, graphs)
 
     @classmethod
     def load(
@@ -132,6 +134,54 @@ class Planner:
         asked = self._encode_ends(start, goal, Request(min_confidence=min_confidence, **options))
         refusal = self._model.check(*asked)
         return self._unusable() or refusal or self._model.decide(*asked, Ranking(list(candidates), optimal))
+
+    def see(self, scene: Scene) -> dict[str, float]:
+        """For each skill with a fixed result, the probability that this result holds.
+
+        It reads any picture; `encode(scene).familiar` says whether to trust it.
+        """
+        skills, seen = self._facts("Seeing facts").domain.skills, self.encode(scene)
+        return {skill.name: float(seen.latent[skill.result]) for skill in skills if skill.result is not None}
+
+    def locate(self, scene: Scene) -> dict[str, looking.Place]:
+        """Where each result of `see` shows best: the camera, and x and y as shares of its frame."""
+        model = self._facts("Seeing facts")
+        sight = model.sight(self.encode(scene))
+        return {
+            skill.name: looking.place_of(self.manifest, sight, skill.result)
+            for skill in model.domain.skills
+            if skill.result is not None
+        }
+
+    def unmet(self, before: Scene, skill: str, after: Scene) -> list[str] | None:
+        """The facts that `skill` should have brought about and that do not hold `after` it.
+
+        None where that cannot be told: the pictures do not show it, or the skill's effects are not known.
+        """
+        model = self._facts("Checking a skill")
+        try:
+            (number,) = model.vocabulary.skills([skill])
+        except UnknownActionError:
+            return None
+        first, second = (model.sight(self.encode(scene)) for scene in (before, after))
+        if self._unusable():
+            return None
+        return looking.unmet(model.domain, first, model.domain.skills[number], second)
+
+    def experiments(self, scene: Scene) -> list[str]:
+        """Skills worth trying here, most instructive first; none where the picture cannot be read.
+
+        It never offers one that is declared irreversible, or against a declared precondition.
+        """
+        model, seen = self._facts("Exploring"), self.encode(scene)
+        if not seen.familiar:
+            return []
+        return looking.experiments(model.domain, model.ways_back, model.sight(seen).reading)
+
+    def _facts(self, purpose: str) -> FactsModel:
+        if not isinstance(self._model, FactsModel):
+            raise needs_facts(purpose)
+        return self._model
 
     def _encode_ends(
         self, start: Scene, goal: Any, request: Request

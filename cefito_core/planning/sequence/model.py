@@ -100,7 +100,12 @@ class SequenceModel:
     def decide(self, start: Observation, goal: Observation | None, request: Request, found: Ranking) -> Plan:
         needed = request.threshold(self._settings.min_confidence)
         plan = honesty.decide(self._calibration, start, _picture_of(goal, request), *found, needed)
-        return replace(plan, cost=float(len(plan.actions)))
+        known = self._manifest.knowledge
+        return replace(
+            plan,
+            cost=sum((known.costs.get(skill, 1.0) for skill in plan.actions), 0.0),
+            irreversible=[skill for skill in plan.actions if skill in known.irreversible],
+        )
 
     def warm_up(self, blank: Observation) -> None:
         by_size = {len(skills): task for task, skills in self._manifest.tasks.items()}

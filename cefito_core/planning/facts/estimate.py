@@ -1,0 +1,126 @@
+"""A lower bound on the toll from a state to the goal, from exact distances in small parts of the scene.
+
+Each skill's toll is charged to the thing that it is about. A thing's bill is then at least what it pays in
+a scene that holds only itself and one other thing, which shows that a lid must open and close again, or
+that a block must make way. The bound is the sum, over things, of the highest such bill.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cefito_core.planning.facts.parity import Parity
+from cefito_core.planning.facts.space import Bools, Floats, Ints, Space
+
+_LARGEST_PAIR = 200  # states of two things
+_TABLE_WORK = 2e8  # additions for all tables together, which are made at load
+
+
+class _Bill(NamedTuple):
+    """One thing's tables for a goal, end to end: partner i's starts at `offsets[i]`."""
+
+    thing: int
+    size: int
+    partners: Ints
+    offsets: Ints
+    table: Floats
+
+
+class Distances:
+    """The tables that hold for every goal, and for any subset of the `usable` skills."""
+
+    def __init__(self, space: Space, usable: Bools) -> None:
+        self.space = space
+        self.parity = Parity(space, usable)
+        shares = space.moves / np.maximum(space.moves.sum(axis=1, keepdims=True), 1)
+        shares[self.parity.pays] = 0
+        for row, skill in zip(shares, space.domain.skills, strict=True):
+            if skill.result is not None:
+                row[:] = np.arange(len(row)) == space.thing_of[skill.result]
+        shares *= space.tolls[:, None]
+        self.alone = [all_distances(space, [t], usable, shares[:, t]) for t in range(shares.shape[1])]
+        self.paired: list[dict[int, Floats]] = [{} for _ in self.alone]
+        for thing, other in self._linked_pairs(usable, shares[usable].any(axis=0)):
+            table = all_distances(space, [other, thing], usable, shares[:, thing])
+            count = len(self.alone[other])
+            if (table > np.tile(self.alone[thing], (count, count))).any():
+                self.paired[thing][other] = table
+
+    def _linked_pairs(self, usable: Bools, paying: Bools) -> list[tuple[int, int]]:
+        """Things of which one's skills depend on the other or change it; the smallest, within the budget."""
+        space = self.space
+        touched = space.by_thing(space.barred) | space.moves
+        touched[space.joint.skills[:, None], space.joint.things] = True
+        linked = space.moves[usable].T @ touched[usable]
+        linked = (linked | linked.T) & paying[:, None] & ~np.eye(len(linked), dtype=bool)
+        sizes = space.members.sum(axis=1)
+        pairs = np.argwhere(linked & (np.outer(sizes, sizes) <= _LARGEST_PAIR))
+        work = sizes[pairs].prod(axis=1) ** 3
+        order = np.argsort(work, kind="stable")
+        return [(thing, other) for thing, other in pairs[order[work[order].cumsum() <= _TABLE_WORK]].tolist()]
+
+
+class Estimate:
+    """The bound for one goal. accepted: [facts], those that may hold at the end."""
+
+    def __init__(self, distances: Distances, accepted: Bools, allowed: Bools) -> None:
+        space = distances.space
+        self._place = space.place
+        self._parity = distances.parity.toward(accepted, allowed)
+        self._alone = np.zeros(len(accepted))
+        self._bills = []
+        ends = [np.flatnonzero(accepted[facts]) for facts in space.facts_of]
+        for thing, facts in enumerate(space.facts_of):
+            alone = distances.alone[thing][ends[thing]].min(axis=0)
+            tables = {}
+            for other, table in distances.paired[thing].items():
+                goals = (ends[other][:, None] * len(facts) + ends[thing]).ravel()
+                row = table[goals[0]] if len(goals) == 1 else table[goals].min(axis=0)
+                if (row.reshape(-1, len(facts)) > alone).any():
+                    tables[other] = row
+            if tables:
+                offsets = np.cumsum([0, *map(len, tables.values())])[:-1, None]
+                joined = np.concatenate(list(tables.values()))
+                self._bills.append(_Bill(thing, len(facts), np.array(list(tables)), offsets, joined))
+            else:
+                self._alone[facts] = alone
+
+    def __call__(self, states: Ints) -> Floats:
+        """[things, n] to [n]; infinite where the goal is out of reach."""
+        total: Floats = self._alone.take(states).sum(axis=0)
+        places = self._place.take(states) if self._bills or self._parity else states
+        for thing, size, partners, offsets, table in self._bills:
+            cells = places[partners]
+            cells *= size
+            cells += offsets
+            cells += places[thing]
+            total += table.take(cells).max(axis=0)
+        return total + self._parity(places) if self._parity else total
+
+
+def all_distances(
+    space: Space, things: Sequence[int], usable: Bools, tolls: Floats, barred: Bools | None = None
+) -> Floats:
+    """[to, from] over the states of `things`, the last of which counts fastest. Others never hinder."""
+    sizes = [len(space.facts_of[thing]) for thing in things]
+    places = np.indices(sizes).reshape(len(things), -1)
+    states = np.array([space.facts_of[thing][row] for thing, row in zip(things, places, strict=True)])
+    barred = space.barred if barred is None else barred
+    open_ = ~barred[:, states].any(axis=1) & (usable & space.moves[:, things].any(axis=1))[:, None]
+    whole = np.full((len(space.facts_of), states.shape[1]), -1)
+    whole[list(things)] = states
+    rules, columns = space.joint.held(whole)
+    open_[space.joint.skills[rules], columns] = False
+
+    skills, starts = open_.nonzero()
+    ends = np.ravel_multi_index(tuple(space.place[space.after[skills, states[:, starts]]]), sizes)
+    table = np.full((math.prod(sizes),) * 2, np.inf)
+    np.minimum.at(table, (ends, starts), tolls[skills])
+    np.fill_diagonal(table, 0)
+    for middle in range(len(table)):  # Floyd and Warshall
+        np.minimum(table, table[:, middle, None] + table[middle], out=table)
+    return table

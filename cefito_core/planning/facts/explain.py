@@ -1,0 +1,92 @@
+"""Why a plan has each of its steps, and which of them cannot be taken back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from cefito_core.planning.facts.domain import Domain, Skill, State
+from cefito_core.planning.facts.estimate import all_distances
+from cefito_core.planning.facts.goal import Target
+from cefito_core.planning.facts.space import Space
+
+
+def listed(names: Iterable[str]) -> str:
+    """`a`, `a and b`, or `a, b and c`."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def differences(domain: Domain, start: State, target: Target) -> list[str]:
+    """One line for each thing that is not yet as wanted."""
+    return [
+        f'{domain.things[thing].name}: now "{domain.facts[start[thing]].name}", '
+        f"wanted {target.wish(domain, thing)}"
+        for thing in target.wrong(start)
+    ]
+
+
+def explain(domain: Domain, states: Sequence[State], skills: Sequence[Skill], target: Target) -> list[str]:
+    """One line for each step. `states` are those before each step, and last the end."""
+    changed = [
+        [thing for thing, fact in enumerate(states[step]) if fact != states[step + 1][thing]]
+        for step in range(len(skills))
+    ]
+    last_change = {thing: step for step, things in enumerate(changed) for thing in things}
+    at_first, counted, lines = set(target.wrong(states[0])), target.things, []
+
+    def names(things: Iterable[int]) -> str:
+        return listed(domain.things[thing].name for thing in things)
+
+    for step, things in enumerate(changed):
+        settled = [thing for thing in things if last_change[thing] == step and thing in counted]
+        parts = []
+        if served := [thing for thing in settled if thing in at_first]:
+            parts.append(f"brings {names(served)} to the goal")
+        if restored := [thing for thing in settled if thing not in at_first]:
+            parts.append(f"puts {names(restored)} back")
+        if helped := sorted({j for thing in things for j in _helped(domain, states, skills, step, thing)}):
+            parts.append(f"makes room for step{'s' * (len(helped) > 1)} {listed(str(j + 1) for j in helped)}")
+        lines.append("; ".join(parts) or f"changes {names(things)} on the way")
+    return lines
+
+
+def _helped(
+    domain: Domain, states: Sequence[State], skills: Sequence[Skill], step: int, thing: int
+) -> Iterable[int]:
+    """The later steps that could not start had `step` left `thing` as it was."""
+    old = states[step][thing]
+    for later in range(step + 1, len(skills)):
+        state, skill = states[later], skills[later]
+        if state[thing] != states[step + 1][thing]:
+            return
+        if old != skill.result and any(
+            old in rule.facts and domain.holds(state, [fact for fact in rule.facts if fact != old])
+            for rule in (*skill.rules, *skill.doubts)
+        ):
+            yield later
+
+
+class WaysBack:
+    """Which changes some skill undoes. A way back that is in doubt does not count."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        usable = np.array([not skill.fault for skill in space.domain.skills])
+        self._barred = space.barred | (space.doubted > 0)
+        self._leads = np.ones((len(space.thing_of),) * 2, bool)  # [to, from]
+        for thing, facts in enumerate(space.facts_of):
+            distances = all_distances(space, [thing], usable, space.costs, self._barred)
+            self._leads[np.ix_(facts, facts)] = np.isfinite(distances)
+
+    def undone(self, before: State, after: State) -> bool:
+        """Whether each thing can come back from `after` to `before`."""
+        return bool(self._leads[before, after].all())
+
+    def never_undone(self, skill: int) -> bool:
+        """Whether the skill changes some thing for good, wherever it starts."""
+        space = self._space
+        starts = space.changes[skill] & ~space.barred[skill]
+        back = self._leads[np.arange(len(starts)), space.after[skill]]
+        return bool((space.by_thing(starts) & ~space.by_thing(starts & back)).any())

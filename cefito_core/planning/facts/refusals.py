@@ -1,0 +1,110 @@
+"""Refusals that name the thing or the skill, in the dataset's words."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from cefito_core.planning.facts.domain import Domain, State
+from cefito_core.planning.facts.explain import listed
+from cefito_core.planning.facts.goal import Target
+from cefito_core.planning.observation import Sight
+from cefito_core.planning.plan import Plan, Status
+
+
+def refuse(cause: str, reason: str) -> Plan:
+    unreadable = cause in ("covered", "camera", "unseen")
+    return Plan(Status.UNFAMILIAR_SCENE if unreadable else Status.UNCERTAIN, reason=reason, cause=cause)
+
+
+def unreadable(
+    domain: Domain, cameras: Sequence[str], sight: Sight, side: str, things: Collection[int] | None = None
+) -> Plan | None:
+    """What stands against reading a picture, which is called `side`; with `things`, against reading those."""
+    odd = sight.oddity
+    if odd and (things is None or odd.widespread or not _in_the_clear(domain, sight, things)):
+        picture = f"the {side} from camera {cameras[odd.camera]}" if cameras else f"the {side}"
+        if odd.widespread:
+            return refuse(
+                "camera",
+                f"Nothing in the training data looks like {picture}. "
+                "Is it another camera, has the camera moved, or has the light changed?",
+            )
+        return refuse(
+            "covered",
+            f"Something that training never showed, such as a hand, is at the {odd.where} of {picture}.",
+        )
+    unseen = [
+        domain.things[thing].name
+        for thing in sight.reading.unseen
+        if not domain.things[thing].blind and (things is None or thing in things)
+    ]
+    if unseen:
+        return refuse(
+            "unseen",
+            f"The {side} does not show {listed(unseen)} in any way that training did: "
+            "missing, dropped, or hidden.",
+        )
+    return None
+
+
+def _in_the_clear(domain: Domain, sight: Sight, things: Collection[int]) -> bool:
+    """Whether each of the things shows best away from the strange patches."""
+    if sight.strangeness is None or domain.strange_above is None:
+        return False
+    for thing in things:
+        camera, row, column = sight.peak(sight.reading.state[thing])
+        around = sight.strangeness[camera, max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+        if np.max(around) > domain.strange_above:
+            return False
+    return True
+
+
+def blind(domain: Domain, target: Target) -> Plan | None:
+    """The refusal of a goal that includes a thing which the bundle cannot read."""
+    for number in sorted(target.things):
+        thing = domain.things[number]
+        if thing.blind:
+            advice = " To leave it out, say what the goal is about." * (number in target.pictured)
+            return refuse("seldom", f"This bundle cannot read {thing.name}: {_ended(thing.blind)}{advice}")
+    return None
+
+
+def flaws(domain: Domain) -> list[str]:
+    """For each skill, why it is never planned; empty for a usable one."""
+    reasons = []
+    for skill in domain.skills:
+        needed = [domain.things[domain.facts[fact].thing] for rule in skill.rules for fact in rule.facts]
+        unread = [f"it depends on {t.name}, which cannot be read: {t.blind}" for t in needed if t.blind]
+        reasons.append(skill.fault or next(iter(unread), ""))
+    return reasons
+
+
+def needs_flawed(name: str, flaw: str) -> Plan:
+    return refuse("seldom", f'The goal needs "{name}", which is never planned: {_ended(flaw)}')
+
+
+def unreachable(domain: Domain, start: State, target: Target, things: Sequence[int]) -> Plan:
+    """`things` are the one or two that were proved to be at fault; none if only the whole goal was."""
+    names = [domain.things[thing].name for thing in things]
+    wishes = [target.wish(domain, thing) for thing in things]
+    if len(things) == 1:
+        now = domain.facts[start[things[0]]].name
+        return refuse("unreachable", f'No skills take {names[0]} from "{now}" to {wishes[0]}.')
+    if things and all(thing in target.asked for thing in things):
+        one, other = (target.asked[thing] for thing in things)
+        return refuse("contradiction", f'"{one}" and "{other}" contradict each other: no plan leaves both.')
+    if things:
+        both = listed(f"{name} as {wish}" for name, wish in zip(names, wishes, strict=True))
+        return refuse("unreachable", f"No skills leave {both} together.")
+    return refuse("unreachable", f"No skills bring {differing(domain, start, target)} to the goal together.")
+
+
+def differing(domain: Domain, start: State, target: Target) -> str:
+    """The names of the things that are not yet as wanted."""
+    return listed([domain.things[thing].name for thing in target.wrong(start)] or ["the scene"])
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."

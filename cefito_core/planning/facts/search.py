@@ -1,0 +1,149 @@
+"""The cheapest skills from a state to a goal.
+
+Search goes one step deeper at a time, and keeps the states with the lowest toll so far plus estimate.
+A narrow pass finds a plan, whose toll then prunes a wider pass. A pass that dropped no state which could
+have done better proves its plan the cheapest, or that there is none.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cefito_core.errors import DeadlineError, SearchTooLargeError
+from cefito_core.planning.facts.domain import State
+from cefito_core.planning.facts.estimate import Distances, Estimate
+from cefito_core.planning.facts.reachable import out_of_reach
+from cefito_core.planning.facts.space import Bools, Floats, Ints
+from cefito_core.planning.graphs import BEST_K
+from cefito_core.planning.request import Poll
+
+# Successors scored for each step of a plan, in each pass. The later passes run only while no plan is
+# known, but the third also where costs differ, since cheap plans are then fewer and harder to tell.
+_BREADTHS = (100, 1_000, 10_000, 200_000)
+_FEWEST_KEPT = 4
+_STEP_WORK = 300  # what a step costs however few its successors are, counted in successors
+_WORK = (40_000, 400_000, 1_000_000, 2_000_000)  # successors after which each pass gives up
+_EXHAUSTIVE_WORK = 10_000_000
+_ROUNDING = 1 - 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """accepted: [facts], those that may hold at the end. allowed: [skills]. steps: the exact length."""
+
+    start: State
+    accepted: Bools
+    allowed: Bools
+    steps: int | None = None
+    exhaustive: bool = False
+
+
+class Found(NamedTuple):
+    """plans: skill numbers with their toll, cheapest first. proven: no plan is cheaper, or none exists."""
+
+    plans: list[tuple[tuple[int, ...], float]]
+    proven: bool
+
+
+def search(distances: Distances, problem: Problem, poll: Poll) -> Found:
+    """At the deadline it returns the plans in hand, or raises `DeadlineError` if it has none."""
+    if problem.steps in (None, 0):
+        reached = problem.accepted[list(problem.start)].all()
+        if reached or problem.steps == 0:
+            return Found([((), 0.0)] if reached else [], True)
+    space, beam, proven = distances.space, _Beam(distances, problem, poll), False
+    enough = len(_BREADTHS) if problem.exhaustive else 2 if np.ptp(space.costs) == 0 else 3
+    try:
+        for number, (breadth, work) in enumerate(zip(_BREADTHS, _WORK, strict=True), 1):
+            last_chance = problem.exhaustive and number == len(_BREADTHS)
+            proven = beam.run(breadth, _EXHAUSTIVE_WORK if last_chance else work)
+            if not proven and not beam.plans and number == 1:
+                proven = bool(out_of_reach(space, problem.start, problem.accepted, problem.allowed, poll))
+            if proven or (beam.plans and number >= enough):
+                break
+        if problem.exhaustive and not proven:
+            raise SearchTooLargeError(
+                "This scene has too many states to prove a plan the cheapest. Leave `exhaustive` out, "
+                "forbid skills, or ask for a nearer goal."
+            )
+    except DeadlineError:
+        if not beam.plans:
+            raise
+    return Found(sorted(beam.plans.items(), key=lambda plan: plan[1])[:BEST_K], proven)
+
+
+class _Beam:
+    """The passes of one search, which share the plans found."""
+
+    def __init__(self, distances: Distances, problem: Problem, poll: Poll) -> None:
+        self._space, self._problem, self._poll = distances.space, problem, poll
+        self._estimate = Estimate(distances, problem.accepted, problem.allowed)
+        self._dearest = float(self._space.tolls.max())
+        self.plans: dict[tuple[int, ...], float] = {}
+        self._bound = math.inf
+
+    def run(self, breadth: int, work: int) -> bool:
+        """One pass. Returns whether it missed nothing."""
+        problem, missed = self._problem, math.inf
+        states, spent = np.array(problem.start)[:, None], np.zeros(1)
+        floor = float(self._estimate(states)[0])
+        seen = {_keys(states)[0]: 0.0}
+        trail: list[tuple[Ints, Ints]] = []
+        while len(spent) and floor < self._bound:
+            self._poll()
+            if work < 0:
+                return False
+            parents, skills, children, tolls = self._space.expand(states, problem.allowed)
+            work -= len(skills) + _STEP_WORK
+            width = max(_FEWEST_KEPT, breadth * len(spent) // max(len(skills), len(spent)))
+            paid, ahead = spent[parents] + tolls, self._estimate(children)
+            left = None if problem.steps is None else problem.steps - len(trail) - 1
+            if not left:
+                near = np.flatnonzero(ahead == 0)
+                arrived = near[problem.accepted[children[:, near]].all(axis=0)]
+                for child in arrived[paid[arrived].argsort()[:BEST_K]]:
+                    self._record(trail, parents[child], skills[child], float(paid[child]))
+            promise = paid + ahead
+            if left is not None:
+                seen = {}  # a plan of exact length may pass through a state twice
+                promise[(ahead * _ROUNDING > left * self._dearest) | (left == 0)] = math.inf
+            kept, dropped = self._select(children, paid, promise, width, seen)
+            missed = min(missed, dropped)
+            trail.append((parents[kept], skills[kept]))
+            states, spent = children.take(kept, axis=1), paid[kept]
+        return max(missed, floor) >= self._bound
+
+    def _select(
+        self, states: Ints, paid: Floats, promise: Floats, width: int, seen: dict[bytes, float]
+    ) -> tuple[Ints, float]:
+        """The most promising states that were not reached as cheaply before, and the best of the rest."""
+        hopeful = np.flatnonzero(promise < self._bound)
+        order = hopeful[promise[hopeful].argsort(kind="stable")]
+        kept: list[int] = []
+        for first in range(0, len(order), 4 * width):
+            part = order[first : first + 4 * width]
+            keys = _keys(states.take(part, axis=1))
+            for child, key, toll in zip(part.tolist(), keys, paid[part].tolist(), strict=True):
+                if toll < seen.get(key, math.inf):
+                    if len(kept) == width:
+                        return np.array(kept), float(promise[child])
+                    seen[key] = toll * _ROUNDING
+                    kept.append(child)
+        return np.array(kept, np.intp), math.inf
+
+    def _record(self, trail: list[tuple[Ints, Ints]], parent: int, last: int, toll: float) -> None:
+        backwards = [int(last)]
+        for parents, skills in reversed(trail):
+            backwards.append(int(skills[parent]))
+            parent = parents[parent]
+        self.plans[tuple(reversed(backwards))] = toll
+        self._bound = min(self._bound, toll * _ROUNDING)
+
+
+def _keys(states: Ints) -> list[bytes]:
+    rows = np.ascontiguousarray(states.T, np.uint16)
+    return list(rows.view(f"V{2 * len(states)}").ravel().tolist())

@@ -1,0 +1,124 @@
+"""A domain as arrays, so that search steps a whole batch of states at once.
+
+A batch is [things, n]: one column for each state, one fact number for each thing.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cefito_core.planning.facts.domain import Domain, Rule
+
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+_TOLERATED_RISK = 0.1  # -log of a step's chance to work; a smaller risk only breaks ties
+_STEPS_PER_RISK = 10.0  # beyond that, another tenth of risk is worth a detour of one step
+_TIE_BREAK = 1e-3
+
+
+class Children(NamedTuple):
+    """Each way to go on from a batch. `parents` are its columns; `tolls` include the steps' risk."""
+
+    parents: Ints
+    skills: Ints
+    states: Ints
+    tolls: Floats
+
+
+class Conjunctions:
+    """Rules of several facts. facts: [rules, longest], padded by repeating a fact."""
+
+    def __init__(self, rules: Sequence[tuple[int, Rule]], thing_of: Ints) -> None:
+        longest = max((len(rule.facts) for _, rule in rules), default=1)
+        padded = [(rule.facts * longest)[:longest] for _, rule in rules]
+        self.facts = np.array(padded, np.intp).reshape(len(rules), longest)
+        self.things = thing_of[self.facts]
+        self.skills = np.array([skill for skill, _ in rules], np.intp)
+
+    def held(self, states: Ints) -> tuple[Ints, ...]:
+        """The numbers of the rules that hold, and of the states in which they do."""
+        return np.nonzero((states[self.things] == self.facts[:, :, None]).all(axis=1))
+
+
+class Space:
+    """after: [skills, facts], what each fact becomes. barred: [skills, facts], rules of one fact.
+
+    moves: [skills, things], what each skill can change. place: [facts], the number within its thing.
+    tolls: [skills], the cost, raised for a skill whose effects are unreliable.
+    """
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+        self.thing_of = np.array([fact.thing for fact in domain.facts], np.intp)
+        self.members = self.thing_of == np.arange(len(domain.things))[:, None]
+        self.facts_of = [np.flatnonzero(row) for row in self.members]
+        self.place = ((self.members.cumsum(axis=1) - 1) * self.members).sum(axis=0)
+        self.costs = np.array([skill.cost for skill in domain.skills])
+        self.tolls = self.costs + [self._detour(skill.reliability) for skill in domain.skills]
+
+        self.after = np.tile(np.arange(len(domain.facts)), (len(domain.skills), 1))
+        for row, skill in zip(self.after, domain.skills, strict=True):
+            for before, after in skill.turns:
+                row[before] = after
+            for fact in skill.sets:
+                row[self.facts_of[self.thing_of[fact]]] = fact
+        self.changes = self.after != np.arange(len(domain.facts))
+        self.moves = self.by_thing(self.changes)
+
+        rules = [(number, rule) for number, skill in enumerate(domain.skills) for rule in skill.rules]
+        self.barred = np.zeros(self.after.shape, bool)
+        for number, rule in rules:
+            self.barred[number, rule.facts[0]] |= len(rule.facts) == 1
+        self.joint = Conjunctions([one for one in rules if len(one[1].facts) > 1], self.thing_of)
+        self._barred_bits = np.packbits(self.barred.T, axis=1)
+
+        doubts = [(number, rule) for number, skill in enumerate(domain.skills) for rule in skill.doubts]
+        self.doubted = np.zeros(self.after.shape)
+        for number, rule in doubts:
+            self.doubted[number, rule.facts[0]] += self._doubt_toll(rule) * (len(rule.facts) == 1)
+        joint_doubts = [one for one in doubts if len(one[1].facts) > 1]
+        self._joint_doubts = Conjunctions(joint_doubts, self.thing_of)
+        self._joint_tolls = np.array([self._doubt_toll(rule) for _, rule in joint_doubts])
+        self._has_doubts = bool(doubts)
+
+    def by_thing(self, marked: Bools) -> Bools:
+        """[..., facts] to [..., things]: whether any fact of the thing is marked."""
+        return np.stack([marked[..., facts].any(axis=-1) for facts in self.facts_of], axis=-1)
+
+    def expand(self, states: Ints, allowed: Bools) -> Children:
+        """One step of search: every allowed skill that can start in each state and changes it."""
+        bits = np.bitwise_or.reduce(self._barred_bits.take(states, axis=0), axis=0)
+        startable = np.unpackbits(~bits, axis=1, count=len(allowed)).view(bool) & allowed
+        if len(self.joint.skills):
+            rules, columns = self.joint.held(states)
+            startable[columns, self.joint.skills[rules]] = False
+        parents, skills = np.divmod(np.flatnonzero(startable), len(allowed))
+        before = states.take(parents, axis=1)
+        cells = before + skills * self.after.shape[1]
+        after, tolls = self.after.take(cells), self.tolls.take(skills)
+        if self._has_doubts:
+            tolls += self.doubted.take(cells).sum(axis=0)
+        if len(self._joint_tolls):
+            rules, columns = self._joint_doubts.held(states)
+            places = columns * len(allowed) + self._joint_doubts.skills[rules]
+            extra = np.bincount(places, self._joint_tolls[rules], startable.size)
+            tolls += extra[parents * len(allowed) + skills]
+        changed = (after != before).any(axis=0)
+        if changed.all():
+            return Children(parents, skills, after, tolls)
+        return Children(parents[changed], skills[changed], after[:, changed], tolls[changed])
+
+    def _detour(self, chance: float) -> float:
+        """How much more search would pay to avoid a step that works with this chance."""
+        risk = -math.log(max(chance, 1e-6))
+        return float(self.costs.mean()) * _STEPS_PER_RISK * max(0.0, risk - _TOLERATED_RISK)
+
+    def _doubt_toll(self, doubt: Rule) -> float:
+        return self._detour(1 - doubt.certainty) + _TIE_BREAK * float(self.costs.min()) * doubt.certainty

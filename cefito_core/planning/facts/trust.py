@@ -1,0 +1,61 @@
+"""The probability that a plan works: that what matters was read rightly, and that each step does its part."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cefito_core.planning.facts.domain import Domain, State
+from cefito_core.planning.facts.goal import Target
+from cefito_core.planning.facts.reading import Reading
+
+
+class Trial(NamedTuple):
+    """A plan as the domain predicts it. states: before each step, and last the end.
+
+    confidence is 0 for a plan that breaks a rule or misses the goal. weakest: what lowers it most.
+    """
+
+    states: list[State]
+    confidence: float
+    weakest: str
+
+
+class Judge:
+    """Tries plans in one domain."""
+
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self._needs = [
+            {domain.facts[fact].thing for rule in skill.rules for fact in rule.facts}
+            for skill in domain.skills
+        ]
+        # By their first fact, so that a step looks only at those that may hold.
+        self._rules: list[dict[int, list[tuple[int, ...]]]] = [{} for _ in domain.skills]
+        for by_fact, skill in zip(self._rules, domain.skills, strict=True):
+            for rule in skill.rules:
+                by_fact.setdefault(rule.facts[0], []).append(rule.facts)
+
+    def try_plan(self, start: Reading, goal: Reading | None, target: Target, plan: Sequence[int]) -> Trial:
+        domain, states, matter = self._domain, [start.state], target.things
+        chances: list[tuple[float, str, str]] = [(1.0, "", "")]
+        for number in plan:
+            skill, state, rules = domain.skills[number], states[-1], self._rules[number]
+            if any(domain.holds(state, facts) for fact in state for facts in rules.get(fact, ())):
+                chances.append((0.0, '"{}" cannot start there.', skill.name))
+            chances.append((skill.reliability, 'The effects of "{}" are uncertain.', skill.name))
+            for doubt in skill.doubts:
+                if domain.holds(state, doubt.facts):
+                    held = " and ".join(f'"{domain.facts[fact].name}"' for fact in doubt.facts)
+                    case = f'"{skill.name}" with {held} holding'
+                    chances.append((1 - doubt.certainty, "Training hardly showed {}.", case))
+            matter |= self._needs[number]
+            states.append(domain.predict(state, skill))
+        for side, reading, things in (("start", start, matter), ("goal", goal, target.pictured)):
+            if reading is not None:
+                sureness, words = reading.sureness.tolist(), f"The {side} does not show {{}} clearly."
+                chances += [(sureness[thing], words, domain.things[thing].name) for thing in things]
+        chances += [(0.0, "It leaves {} wrong.", domain.things[t].name) for t in target.wrong(states[-1])]
+        _, words, name = min(chances)
+        return Trial(states, math.prod(chance for chance, _, _ in chances), words.format(name))
