@@ -1,0 +1,1 @@
+"""Recipe `facts`: a reader of facts, and what each skill needs and does to them."""

@@ -1,0 +1,80 @@
+"""Train the reader on labelled frames."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from cefito_core.learning.facts.grids import Grids
+from cefito_core.learning.facts.reader import Reader
+from cefito_core.learning.facts.steps import Flags, Floats, Steps
+
+_BATCH_STEPS = 16
+_LEARNING_RATE = 6e-3
+_WEIGHT_DECAY = 0.05
+_NOISE = 0.3  # in standard deviations of the features
+
+
+@dataclass(frozen=True)
+class Labels:
+    """holds, weight: [frames, facts]; a weight of 0 means unknown.
+
+    may_appear: [skills, facts], what a skill can bring about. Any other fact that appears costs energy.
+    """
+
+    holds: Floats
+    weight: Floats
+    may_appear: Flags
+
+
+def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updates: int, fresh: bool) -> None:
+    """`fresh`: the reader knows nothing yet. The energy then starts late, or facts die to satisfy it."""
+    device = reader.vectors.device
+    holds, weight, may_appear = (
+        torch.from_numpy(array).to(device) for array in (labels.holds, labels.weight, labels.may_appear)
+    )
+    usable = np.flatnonzero(~steps.validation)
+    # Rare skills are drawn more often, since their facts have few other frames to learn from.
+    chance = torch.from_numpy(np.bincount(steps.skill[usable])[steps.skill[usable]] ** -0.5)
+    draws = usable[torch.multinomial(chance, updates * _BATCH_STEPS, replacement=True).numpy()]
+    scale = 1 / float(weight.sum(dim=1)[steps.frames_in(~steps.validation)].mean().clamp(min=1e-6))
+    optimizer = torch.optim.AdamW(
+        reader.parameters(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
+    )
+    noise = _NOISE * torch.randn(4 * _BATCH_STEPS, *grids.shape, device=device)
+    for update, batch in enumerate(draws.reshape(updates, -1)):
+        done = update / updates
+        rate = _LEARNING_RATE * min(1, (update + 1) / 30) * (0.5 + 0.5 * math.cos(math.pi * done))
+        optimizer.param_groups[0]["lr"] = rate
+        frames = np.concatenate([steps.before[batch], steps.after[batch]])
+        # Drawing new noise for each batch would take as long as the reader does.
+        blur = noise[torch.randperm(len(noise))[: len(frames)]].roll(update, dims=-1)
+        logits = reader(grids.random_views(frames).to(device).float() + blur)
+        misread = F.binary_cross_entropy_with_logits(logits, holds[frames], weight[frames], reduction="sum")
+        loss = misread * scale / len(frames)
+        if done > 0.3 or not fresh:
+            loss = loss + scale * _unexplained(*logits.chunk(2), may_appear[steps.skill[batch]])
+        optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(reader.parameters(), 1.0, foreach=True)
+        optimizer.step()
+
+
+@torch.no_grad()
+def read_all(reader: Reader, grids: Grids) -> Floats:
+    """The logits [frames, facts] of the pictures as they were recorded."""
+    parts = grids.recorded.split(128)
+    return torch.cat([reader(part.to(reader.vectors)).cpu() for part in parts]).numpy()
+
+
+def _unexplained(before: Tensor, after: Tensor, may_appear: Tensor) -> Tensor:
+    """The energy of a step: how many facts appear that its skill does not bring about.
+
+    The labels alone cannot tell "red on blue" from "anything on blue", for blue is always free beforehand.
+    """
+    return (F.relu(after.sigmoid() - before.sigmoid()).square() * ~may_appear).sum(dim=1).mean()

@@ -1,0 +1,99 @@
+"""Skills without a fixed result: find what they toggle, before any network is trained.
+
+In one cell of the grid, with whitened features x, a lamp is a direction along which the correlation of x
+before and after a step is -1 for the skills that toggle it and +1 for the others. An arm that rests
+anywhere has 0. So lamps are eigenvectors of each skill's correlation matrix.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from cefito_core.learning.facts.grids import Grids
+from cefito_core.learning.facts.steps import Flags, Steps
+
+_COMPONENTS = 12
+_MOST_STEPS = 3000
+_FEWEST_EXAMPLES = 8
+_LEAST_ACCURACY = 0.88
+_SAME = 0.85  # two bits that agree, or disagree, this often are one
+
+
+@dataclass(frozen=True)
+class Toggle:
+    """on: [frames], a first reading. skills: those that flip it. cell: camera, row and column."""
+
+    on: Flags
+    skills: tuple[int, ...]
+    cell: tuple[int, ...]
+
+
+def find_toggles(grids: Grids, steps: Steps) -> list[Toggle]:
+    """Each part of the scene that some skill switches both on and off, in reading order."""
+    chosen = np.flatnonzero(~steps.validation & ~steps.failed)
+    chosen = np.random.default_rng(0).permutation(chosen)[:_MOST_STEPS]
+    skill = torch.tensor(steps.skill[chosen])
+    member = F.one_hot(skill, len(steps.skills)).float()
+    common = (member.sum(dim=0) >= _FEWEST_EXAMPLES).nonzero()[:, 0]
+    found = []
+    for cell in np.ndindex(*grids.shape[:3]) if len(common) else ():
+        features = _whiten(grids.recorded[(slice(None), *cell)].float())
+        before, after = features[steps.before[chosen]], features[steps.after[chosen]]
+        moments = (member.T @ (before[:, :, None] * after[:, None]).flatten(1)).unflatten(
+            1, (len(before.T), -1)
+        )
+        for direction in _directions((moments + moments.mT) / 2, member.sum(dim=0), common).T:
+            values = features @ direction
+            on = (values > _midpoint(values)).numpy()
+            flipping, accuracy = _flips(on, steps)
+            if flipping and accuracy >= _LEAST_ACCURACY:
+                clarity = float(
+                    (values - torch.where(torch.tensor(on), values[on].mean(), values[~on].mean())).std()
+                )
+                found.append((clarity - accuracy, Toggle(on ^ on[0], flipping, cell)))
+    kept: list[Toggle] = []
+    for _, toggle in sorted(found, key=lambda entry: entry[0]):
+        # A cell between two lamps may show whether they are alike, which adds nothing.
+        known = [a.on for a in kept] + [a.on ^ b.on for place, a in enumerate(kept) for b in kept[:place]]
+        if all(1 - _SAME < (toggle.on == bits).mean() < _SAME for bits in known):
+            kept.append(toggle)
+    return sorted(kept, key=lambda toggle: toggle.cell)
+
+
+def _whiten(features: Tensor) -> Tensor:
+    centred = features - features.mean(dim=0)
+    variance, vectors = torch.linalg.eigh(centred.T @ centred / len(centred))
+    return centred @ (vectors / (variance + 1e-3 * variance[-1] + 1e-9).sqrt())[:, -_COMPONENTS:]
+
+
+def _directions(moments: Tensor, counts: Tensor, common: Tensor) -> Tensor:
+    """[components, n]. Each starts from one skill's most reversed direction, and is refined on all skills."""
+    values, vectors = torch.linalg.eigh(moments[common] / counts[common, None, None])
+    directions = vectors[values[:, 0] < -0.5][:, :, 0]
+    for _ in range(3 if len(directions) else 0):
+        signs = torch.einsum("ni,sij,nj->ns", directions, moments, directions).sign().unique(dim=0)
+        values, vectors = torch.linalg.eigh(torch.einsum("ns,sij->nij", signs, moments) / counts.sum())
+        directions = vectors[values[:, -1] > 0.5][:, :, -1]
+    return directions.T
+
+
+def _midpoint(values: Tensor) -> Tensor:
+    """Between the two clusters of `values`."""
+    middle = values.mean()
+    for _ in range(4):
+        middle = (values[values > middle].mean() + values[values <= middle].mean()) / 2
+    return middle
+
+
+def _flips(on: Flags, steps: Steps) -> tuple[tuple[int, ...], float]:
+    """The skills that switch the bit both ways, and the share of steps in which it is predictable."""
+    counts, worked = np.zeros((len(steps.skills), 2, 2)), ~steps.failed
+    np.add.at(counts, (steps.skill[worked], 1 * on[steps.before[worked]], 1 * on[steps.after[worked]]), 1)
+    rises, falls, total = counts[:, 0, 1], counts[:, 1, 0], counts.sum(axis=(1, 2))
+    flipping = (np.minimum(rises, falls) >= np.maximum(3, 0.1 * total)) & (rises + falls >= 0.8 * total)
+    return tuple(flipping.nonzero()[0].tolist()), float(counts.max(axis=2).sum() / total.sum())

@@ -1,0 +1,170 @@
+"""From episodes to a `facts` bundle: encode, discover facts, count preconditions, judge the result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from cefito_core.console import console
+from cefito_core.data.episodes import Dataset, Episode, Split
+from cefito_core.errors import DataError
+from cefito_core.learning.facts.arguments import parse_names
+from cefito_core.learning.facts.assembly import assemble
+from cefito_core.learning.facts.discovery import discover
+from cefito_core.learning.facts.encoding import Features
+from cefito_core.learning.facts.grids import Grids, Projection
+from cefito_core.learning.facts.oddities import Strangeness
+from cefito_core.learning.facts.reader import Reader
+from cefito_core.learning.facts.replay import replay
+from cefito_core.learning.facts.steps import Recorded, Steps
+from cefito_core.learning.facts.storing import Earlier, ReaderGraph, read_earlier, write_bundle
+from cefito_core.learning.facts.trust import invisible_things, judge_things
+from cefito_core.learning.facts.verdict import give_verdict
+from cefito_core.planning.manifest import Manifest, PlanningSettings
+from cefito_core.planning.verdict import Verdict
+from cefito_core.settings import Settings
+
+_ROUNDS = (0.3, 0.2, 0.2, 0.3)  # each round's share of the updates
+_UPDATES = 2000
+_ENCODING = ("image_encoder", "features", "feature_depth", "feature_grid", "crop")
+
+
+@dataclass(frozen=True)
+class TrainedFacts:
+    """explained: the share of validation steps that it predicts rightly.
+
+    lasting: most steps leave a mark of their own that outlasts the next step.
+    """
+
+    manifest: Manifest
+    verdict: Verdict
+    explained: float
+    lasting: bool
+    graph: ReaderGraph
+    recorded: Sequence[Recorded]
+
+    def write(self, draft: Path) -> None:
+        write_bundle(draft, self.manifest, self.graph, self.recorded)
+
+
+def train_facts(
+    dataset: Dataset,
+    splits: Mapping[Split, Sequence[Episode]],
+    settings: Settings,
+    device: torch.device,
+    base: Path | None = None,
+) -> TrainedFacts:
+    """`base` is a facts bundle to go on from; its way of encoding pictures is kept."""
+    earlier = read_earlier(base) if base else None
+    if earlier:
+        kept = {key: value for key, value in earlier.manifest.settings.items() if key in _ENCODING}
+        settings = Settings.model_validate(settings.model_dump() | kept)
+    features = Features(dataset, [*splits["train"], *splits["val"]], settings, device)
+    steps = Steps.of(_with_earlier(_recorded(splits, features), earlier, features, dataset))
+    torch.manual_seed(settings.seed)
+
+    def read(frame: int) -> torch.Tensor:
+        return features.read(steps.frames[frame])
+
+    learned_from, checked_on = steps.frames_in(~steps.validation), steps.frames_in(steps.validation)
+    projection = earlier.projection if earlier else Projection.fit(read, learned_from)
+    grids = Grids.load(read, len(steps.frames), projection)
+    width, updates = _size(steps, settings, earlier)
+    reader = earlier.reader if earlier else Reader(*grids.shape[:2], grids.shape[-1], width)
+    found = discover(reader.to(device), grids, steps, updates)
+
+    console.print("Counting preconditions, and replaying the validation episodes.")
+    invisible = invisible_things(found, judge_things(found, steps, replay(found, steps)), grids, steps)
+    found = found.keeping([thing for thing in range(len(found.parts)) if thing not in invisible])
+    reader.cpu().set_facts(found.facts)
+    played, strangeness = replay(found, steps), Strangeness.fit(grids, learned_from)
+    domain = assemble(found, steps, played, dataset.knowledge)
+    if settings.refuse_unfamiliar:
+        domain = domain.model_copy(update={"strange_above": strangeness.limit(grids, checked_on)})
+    verdict, checked = give_verdict(domain, steps, played), steps.validation & played.counted
+    explained = float(played.explained[checked].sum() / max(1, checked.sum()))
+    own_result = (played.right | ~played.changes[steps.skill]).all(axis=1)
+    # Where every skill undoes all others, the picture shows only which skill came last.
+    lasting = len(found.parts) > 1 and 2 * own_result[checked].sum() > checked.sum()
+
+    manifest = Manifest(
+        model="facts",
+        kind=dataset.kind,
+        cameras=dataset.cameras,
+        input_size=features.backbone.size if features.backbone else len(projection.mean),
+        latent_size=len(domain.facts),
+        actions=steps.skills,
+        tasks=_tasks(splits, steps, earlier),
+        planning=PlanningSettings.of(settings),
+        settings=settings.model_copy(update={"model": "facts"}).model_dump(mode="json"),
+        domain=domain,
+        verdict=verdict,
+        episodes={split: [episode.name for episode in episodes] for split, episodes in splits.items()},
+        validation={"steps_predicted": 100 * explained, "steps": int(checked.sum())},
+    )
+    graph = ReaderGraph(features.backbone, projection, reader, strangeness)
+    return TrainedFacts(manifest, verdict, explained, bool(lasting), graph, steps.recorded)
+
+
+def _recorded(splits: Mapping[Split, Sequence[Episode]], features: Features) -> list[Recorded]:
+    parts: tuple[Split, Split] = ("train", "val")
+    return [
+        Recorded(
+            e.name,
+            s.line,
+            s.action,
+            features.keys[s.before],
+            features.keys[s.after],
+            s.failed,
+            split == "val",
+        )
+        for split in parts
+        for e in splits[split]
+        for s in e.steps
+    ]
+
+
+def _with_earlier(
+    recorded: list[Recorded], earlier: Earlier | None, features: Features, dataset: Dataset
+) -> list[Recorded]:
+    """Where the dataset holds only new episodes, add the earlier bundle's, so that nothing is forgotten."""
+    if earlier is None:
+        return recorded
+    known = {(step.before, step.after) for step in recorded}
+    absent = [step for step in earlier.recorded if (step.before, step.after) not in known]
+    if 2 * len(absent) <= len(earlier.recorded):
+        return recorded
+    if not all(features.has(step.before) and features.has(step.after) for step in absent):
+        raise DataError(
+            f"{dataset.path} lacks the episodes that the --from bundle learned from, and so does the "
+            "feature cache. Add the new episodes to the earlier dataset, and train on the whole."
+        )
+    console.print(f"Adding the earlier bundle's {len(absent)} steps from the feature cache.")
+    return recorded + [step._replace(episode=f"{step.episode} (earlier)", line=0) for step in absent]
+
+
+def _size(steps: Steps, settings: Settings, earlier: Earlier | None) -> tuple[int, list[int]]:
+    """The reader's width, and the updates of each round. Both grow with what there is to tell apart."""
+    phrases = parse_names(steps.skills)
+    ideas = len({part for phrase in phrases for part in (*enumerate(phrase.arguments), phrase.template)})
+    width = min(128, max(48, 16 * -(-ideas // 8)))
+    total = _UPDATES * min(3, max(1, len(steps.skills) / 50) ** 0.5)
+    if settings.epochs:
+        total = settings.epochs * len(steps) / 16
+    rounds: Sequence[float] = _ROUNDS
+    if earlier:
+        rounds = (0.03, 0.12) if set(steps.skills) <= set(earlier.manifest.actions) else (0.2, 0.15, 0.2)
+    return width, [max(1, round(share * total)) for share in rounds]
+
+
+def _tasks(
+    splits: Mapping[Split, Sequence[Episode]], steps: Steps, earlier: Earlier | None
+) -> dict[str, tuple[str, ...]]:
+    used = {task: set(skills) for task, skills in earlier.manifest.tasks.items()} if earlier else {}
+    for episode in (*splits["train"], *splits["val"]):
+        used.setdefault(episode.task, set()).update(step.action for step in episode.steps)
+    known = {task: tuple(sorted(skills.intersection(steps.skills))) for task, skills in sorted(used.items())}
+    return {task: skills for task, skills in known.items() if skills}
