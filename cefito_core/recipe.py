@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,17 @@ _PACKAGE = Path(__file__).resolve().parent
 _RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "training"
 
 
+_Values = dict[str, tuple[Any, str]]  # each key's value, and the place where it was set
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text for the setting's own type to read. YAML would make `yes` 1 and `010` 8."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+
 def load_settings(recipe: str = "robot", overrides: Iterable[str] = (), steps: int | None = None) -> Settings:
-    """The settings of a built-in recipe or a recipe file, with `KEY=VALUE` overrides and `--steps`."""
+    """The settings of a built-in recipe, `auto` or a file, with `KEY=VALUE` overrides and `--steps`."""
     values = _read_recipe(recipe)
     for override in overrides:
         key, equals, text = override.partition("=")
@@ -29,6 +38,19 @@ def load_settings(recipe: str = "robot", overrides: Iterable[str] = (), steps: i
         values[_key(key)] = (_parse_value(text, override), f"--set {override}")
     if steps is not None:
         values["min_steps"] = values["max_steps"] = (steps, f"--steps {steps}")
+    return _validate(values)
+
+
+def on_top_of(recipe: str, settings: Settings, stored: Mapping[str, Any] | None = None) -> Settings:
+    """`recipe`'s model and values, then the `stored` ones of a bundle, then what `settings` set by name."""
+    values = _read_recipe(recipe)
+    for layer, place in ((stored or {}, "--from"), (settings.model_dump(exclude_unset=True), "Settings")):
+        known = layer.keys() & Settings.model_fields.keys() - {"model"}
+        values |= {key: (layer[key], place) for key in known}
+    return _validate(values)
+
+
+def _validate(values: _Values) -> Settings:
     for key, (_, place) in values.items():
         if key not in Settings.model_fields:
             close = difflib.get_close_matches(key, Settings.model_fields, n=1)
@@ -49,14 +71,19 @@ def _built_in() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_RECIPES.glob("*.yaml"))}
 
 
-def _read_recipe(recipe: str) -> dict[str, tuple[Any, str]]:
-    """Each key's value, and the place where it was set."""
+def _names() -> str:
+    return ", ".join(["auto", *_built_in()])
+
+
+def _read_recipe(recipe: str) -> _Values:
+    if recipe.lower() == "auto":  # no values of its own: each model that it tries brings its recipe
+        return {"model": ("auto", "recipe auto")}
     path = _built_in().get(recipe.lower(), Path(recipe))
     if not path.is_file():
-        raise SettingsError(f"No recipe {recipe!r}. Give a YAML file or one of: {', '.join(_built_in())}.")
-    values: dict[str, tuple[Any, str]] = {}
+        raise SettingsError(f"No recipe {recipe!r}. Give a YAML file or one of: {_names()}.")
+    values: _Values = {}
     try:
-        loader = yaml.SafeLoader(path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "))
+        loader = _TextLoader(path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "))
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise SettingsError(f"{path}: this holds no settings. Write one `key: value` on each line.")
@@ -74,11 +101,11 @@ def _read_recipe(recipe: str) -> dict[str, tuple[Any, str]]:
         raise SettingsError(
             f"{path} is not valid YAML; save it as UTF-8 `key: value` lines. {error}"
         ) from None
-    if "base" not in values:
+    if path == _built_in()["robot"]:
         return values
-    base, place = values.pop("base")
-    if str(base).lower() not in _built_in():
-        raise SettingsError(f"{place}: base is {base!r}, but must be one of: {', '.join(_built_in())}.")
+    base, place = values.pop("base", ("robot", ""))
+    if str(base).lower() not in ("auto", *_built_in()):
+        raise SettingsError(f"{place}: base is {base!r}, but must be one of: {_names()}.")
     return _read_recipe(base) | values
 
 
@@ -92,11 +119,12 @@ def _fold_choice(key: str, value: Any) -> Any:
         return value
     if key.endswith("_encoder"):
         return value.strip()
-    return None if value.lower() in ("auto", "none") else value.strip().lower()
+    value = value.strip().lower()
+    return None if key != "model" and value in ("auto", "none", "null", "~", "") else value
 
 
 def _parse_value(text: str, override: str) -> Any:
     try:
-        return yaml.safe_load(f"[{text}]" if "," in text and "[" not in text else text)
+        return _TextLoader(f"[{text}]" if "," in text and "[" not in text else text).get_single_data()
     except (yaml.YAMLError, ValueError):
         raise SettingsError(f"--set {override}: the value is not a number, a word or a list.") from None

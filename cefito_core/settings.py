@@ -18,14 +18,17 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    # `auto` lets the validation episodes choose. Records from before this setting are of sequence models.
+    model: Literal["auto", "sequence", "facts"] = "sequence"
     seed: int = Field(0, ge=0, lt=2**32)
 
     # Frozen encoders, and the latent made from their output.
     image_encoder: str = "timm:resnet18.a1_in1k"
-    text_encoder: str = "open_clip:ViT-B-32-quickgelu/openai"  # or `random`, for an ablation
+    text_encoder: str = "hf:sentence-transformers/all-MiniLM-L6-v2"  # or `random`, for an ablation
     crop: tuple[Share, Share, Share, Share] | None = None  # left, top, right, bottom; None: whole frame
     features: Literal["spatial", "pooled"] = "spatial"
-    feature_depth: float = Field(0.6, gt=0, le=1)  # how far into the encoder the grid is taken
+    feature_depth: float | None = Field(None, gt=0, le=1)  # how far into the encoder the grid is taken
+    feature_grid: int | None = Field(None, ge=2, le=64)  # cells a side, at most the layer's own
     latent_size: int = Field(256, ge=0)  # values kept by PCA; 0: layer-normalise and keep all
     views: Count | None = None  # versions of each picture, the clean one included; 1: no augmentation
     latent_noise: Amount | None = None  # Gaussian, in standard deviations of the latent

@@ -1,4 +1,5 @@
 # The method as published by Afham et al. (2026), at full size. Choose the length with --steps.
+text_encoder: open_clip:ViT-B-32-quickgelu/openai
 features: pooled
 latent_size: 0
 views: 1

@@ -1,3 +1,3 @@
-# The default recipe. Its values are the defaults listed in docs/training.md.
-# For your own, copy this file and add the settings that differ.
-seed: 0
+# The sequence model for a robot's own recordings. Its values are the defaults listed in docs/training.md.
+# Every recipe without `base:` starts from this file.
+model: sequence

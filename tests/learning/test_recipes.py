@@ -5,8 +5,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cefito_core import recipe
 from cefito_core.errors import SettingsError
-from cefito_core.recipe import load_settings
+from cefito_core.recipe import load_settings, on_top_of
 from cefito_core.settings import Settings
 
 
@@ -52,7 +53,11 @@ def test_a_recipe_as_people_type_it(tmp_path, text):
         ("seed = 1", "one `key: value` on each line"),
         ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
         ("base: mine", "must be one of"),
-        ("base:", "line 1: base is None"),
+        ("base:", "line 1: base is ''"),
+        ("epochs: yes", "line 1: epochs cannot be 'yes'"),
+        ("latent_noise: off", "line 1: latent_noise cannot be 'off'"),
+        ("epochs: 1:30", "line 1: epochs cannot be '1:30'"),
+        ("crop: [no, no, yes, yes]", "line 1: crop cannot be"),
         ("", "holds no settings"),
         ("```yaml\nseed: 1\n```", "line 1: not valid YAML"),
         ("loss: triplet", "give --steps"),
@@ -63,10 +68,35 @@ def test_a_bad_recipe_names_the_line(tmp_path, text, message):
         from_text(tmp_path, text)
 
 
+def test_a_value_is_read_as_its_settings_type(tmp_path):
+    loaded = from_text(tmp_path, "seed: 010\nproposal: no\nviews: ~\nmodel: Auto")
+    assert (loaded.seed, loaded.proposal, loaded.views, loaded.model) == (10, False, None, "auto")
+
+
+def test_a_recipe_without_a_base_starts_from_robots_file(tmp_path, monkeypatch):
+    (tmp_path / "robot.yaml").write_text("beam_width: 7\nseed: 5")
+    monkeypatch.setattr(recipe, "_RECIPES", tmp_path)
+    loaded = from_text(tmp_path, "seed: 1")
+    assert (loaded.beam_width, loaded.seed) == (7, 1)
+
+
+def test_each_model_that_auto_tries_brings_its_recipe_under_the_users_values():
+    chosen = load_settings("auto", ["seed=3"])
+    assert on_top_of("facts", chosen) == load_settings("facts", ["seed=3"])
+    assert on_top_of("robot", chosen, {"seed": 9, "width": 64, "later": 1}) == Settings(seed=3, width=64)
+    assert on_top_of("facts", load_settings("auto", ["min_confidence=0.5"])).min_confidence == 0.5
+
+
+def test_only_the_published_recipes_need_clip():
+    assert "MiniLM" in load_settings("robot").text_encoder
+    assert load_settings("niv").text_encoder == "open_clip:ViT-B-32-quickgelu/openai"
+
+
 def test_overrides():
     assert load_settings(overrides=["crop=0,0.1,1,0.9", "epochs=auto"]).crop == (0, 0.1, 1, 0.9)
     for override, message in {
         "seed": "KEY=VALUE",
+        "epochs=true": "epochs cannot be",
         "width=30": "multiple of heads",
         "ema_decay=nan": "ema_decay",
     }.items():

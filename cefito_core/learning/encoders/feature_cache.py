@@ -25,7 +25,8 @@ class FeatureCache:
     """Entries are keyed by pixels and by the encoder's weights, so an edited file is never stale."""
 
     def __init__(self, backbone: Backbone, settings: Settings, device: torch.device) -> None:
-        identity = hashlib.sha256(f"{settings.features}/{settings.feature_depth}/{backbone.size}".encode())
+        grid = f"/{backbone.grid}" if backbone.grid else ""
+        identity = hashlib.sha256(f"{settings.features}/{backbone.depth}/{backbone.size}{grid}".encode())
         for weights in backbone.state_dict().values():
             identity.update(weights.cpu().numpy().tobytes())
         self._folder = cache_folder() / f"features-v{FORMAT_VERSION}" / identity.hexdigest()[:20]

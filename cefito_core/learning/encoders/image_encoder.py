@@ -14,7 +14,8 @@ from cefito_core.learning.encoders.pretrained import load_hugging_face, load_ope
 from cefito_core.learning.encoders.reduction import Reduction
 from cefito_core.settings import Settings
 
-_MAX_GRID = 16  # cells a side; a finer grid is averaged down
+DEFAULT_DEPTH = 0.6  # ResNet-18's second stage
+_MAX_GRID = 16  # cells a side, unless `feature_grid` is set; a finer grid is averaged down
 
 
 class _Source(NamedTuple):
@@ -36,12 +37,11 @@ class Backbone(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         library, _, name = settings.image_encoder.partition(":")
+        self.depth, self.grid = settings.feature_depth or DEFAULT_DEPTH, settings.feature_grid
         with loading("image_encoder", settings.image_encoder), torch.no_grad():
             if library not in _LOADERS:
                 raise ValueError("it must begin with open_clip:, timm: or hf:")
-            source = _LOADERS[library](
-                name, settings.feature_depth if settings.features == "spatial" else None
-            )
+            source = _LOADERS[library](name, self.depth if settings.features == "spatial" else None)
             self.model, self._read, self.size = source.model.requires_grad_(False), source.read, source.size
             self.register_buffer("mean", 255 * torch.tensor(source.mean).reshape(-1, 1, 1))
             self.register_buffer("std", 255 * torch.tensor(source.std).reshape(-1, 1, 1))
@@ -52,9 +52,19 @@ class Backbone(nn.Module):
         features = self._read(self.model, (pictures.float().permute(0, 3, 1, 2) - self.mean) / self.std)
         if features.ndim == 2:
             return features[:, None]
-        if features.shape[-1] > _MAX_GRID:
-            features = F.avg_pool2d(features, math.ceil(features.shape[-1] / _MAX_GRID))
-        return features.flatten(2).transpose(1, 2)
+        return pool_grid(features, self.grid).flatten(2).transpose(1, 2)
+
+
+def pool_grid(features: Tensor, grid: int | None) -> Tensor:
+    """Average [n, channels, side, side] down to at most `grid` cells a side."""
+    side = features.shape[-1]
+    if side <= (grid or _MAX_GRID):
+        return features
+    if grid is None or side % grid == 0:
+        return F.avg_pool2d(features, math.ceil(side / (grid or _MAX_GRID)))
+    # As two products, since ONNX has no pooling with uneven windows.
+    shares = F.adaptive_avg_pool1d(torch.eye(side, device=features.device), grid)
+    return shares.T @ features @ shares
 
 
 def flatness(pictures: Tensor) -> Tensor:

@@ -7,12 +7,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TypeVar
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from cefito_core.devices import check_device
 from cefito_core.errors import DeviceError
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,13 @@ class Processes:
             for tensor, part in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
                 tensor.copy_(part.view_as(tensor))
 
+    def from_main(self, value: _T) -> _T:
+        """The main process's `value`, in every process; the others wait for it."""
+        values = [value]
+        if self.count > 1:
+            dist.broadcast_object_list(values)
+        return values[0]
+
     @contextmanager
     def main_first(self) -> Iterator[None]:
         """Let the main process run the block, and fill the caches, before the others."""
@@ -53,8 +64,7 @@ class Processes:
 @contextmanager
 def join(device: str) -> Iterator[Processes]:
     """Choose `cuda`, `cpu` or with `auto` a GPU if there is one, and meet the other processes."""
-    if device not in ("auto", "cuda", "cpu"):
-        raise DeviceError(f"device is {device!r}. Use auto, cuda or cpu.")
+    check_device(device)
     if device == "cuda" and not torch.cuda.is_available():
         raise DeviceError(
             "PyTorch finds no GPU. Check `nvidia-smi` and that torch is a CUDA build, or use cpu."
