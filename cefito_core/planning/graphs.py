@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Protocol
 
-BEST_K = 5
+BEST_K = 5  # plans that a search keeps
+RANKED = 256  # children that the predictor reports from each call; in bundles of format 1, BEST_K
 
 
 class Signature(NamedTuple):
@@ -26,12 +27,23 @@ SIGNATURES = {
     "reader": Signature(("observation",), ("logits", "maps", "strangeness")),
     "encoder": Signature(("observation",), ("latent", "strangeness")),
     "classifier": Signature(("start", "goal"), ("task_cost",)),
-    "proposal": Signature(("start", "goal", "hidden", "parents", "actions"), ("next_cost",), ("new_hidden",)),
+    "proposal": Signature(("start", "goal", "hidden", "parents", "skills"), ("next_cost",), ("new_hidden",)),
     "predictor_start": Signature(("start", "goal"), ("energy",), ("cache", "target")),
     "predictor": Signature(
-        ("older", "newer", "rows", "actions", "picks", "step", "visible", "target", "cost", "weight"),
+        (
+            "inherited",
+            "added",
+            "rows",
+            "skills",
+            "skill_index",
+            "step",
+            "visible",
+            "target",
+            "cost",
+            "weight",
+        ),
         ("best", "best_energy"),
-        ("new_older", "new_newer"),
+        ("new_inherited", "new_added"),
     ),
 }
 
@@ -48,5 +60,8 @@ class Graphs(Protocol):
     fixed_shapes: bool
 
     def run(self, name: str, *inputs: Any) -> list[Any]:
-        """Run one graph on NumPy arrays or on outputs that an earlier call kept."""
+        """Run one graph on NumPy arrays or on outputs that an earlier call kept.
+
+        Kept outputs may be overwritten by a call with the same shapes and the same kept inputs.
+        """
         ...

@@ -3,44 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import functools
-import io
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnxruntime as ort
 
-from cefito_core.errors import BundleError, DeviceError, needs_extra
+from cefito_core.devices import check_device
+from cefito_core.errors import BundleError, CefitoError, DeviceError
 from cefito_core.files import cache_folder
+from cefito_core.planning.cuda import CUDA, cuda_problem, has_nvidia_card, library_problem
 from cefito_core.planning.graphs import SIGNATURES, file_of
+from cefito_core.planning.replay import Replayer, run_options
 
-_CUDA, _TENSORRT, _CPU = "CUDAExecutionProvider", "TensorrtExecutionProvider", "CPUExecutionProvider"
+_TENSORRT, _CPU = "TensorrtExecutionProvider", "CPUExecutionProvider"
 _HEAVY = ("encoder", "reader", "predictor")  # the other graphs are too small to gain from threads or fp16
-
-
-@functools.cache
-def cuda_problem() -> str | None:
-    """Why CUDA cannot work here and the fix, or None if nothing is known against it."""
-    if _CUDA not in ort.get_available_providers():
-        return (
-            "this ONNX Runtime has no CUDA provider. Uninstall both `onnxruntime` and `onnxruntime-gpu`, "
-            "then install only `onnxruntime-gpu`"
-        )
-    try:
-        status = ctypes.CDLL("libcuda.so.1").cuInit(0)
-    except OSError:
-        return "no NVIDIA driver was found (libcuda.so.1). Install one, or run the container with --gpus"
-    if status:
-        return f"the NVIDIA driver finds no usable GPU (CUDA error {status}). Check `nvidia-smi`"
-    with contextlib.redirect_stdout(io.StringIO()):  # it prints its failures; loading a graph shows them
-        getattr(ort, "preload_dlls", lambda: None)()
-    return None
+_INPUT_TYPES = {"tensor(uint8)": np.uint8, "tensor(int64)": np.int64, "tensor(float)": np.float32}
+_Providers = list[tuple[str, dict[str, Any]]]
 
 
 class OnnxGraphs:
-    """Runs graphs through IOBinding, so that cached keys and values never leave the device."""
+    """Runs graphs through IOBinding, so that cached keys and values never leave the device.
+
+    Inputs and outputs are matched by position, so the names in a stored file do not matter.
+    """
 
     def __init__(
         self, models: Mapping[str, bytes], device: str, threads: int | None, fp16: bool, tensorrt: bool
@@ -51,36 +39,68 @@ class OnnxGraphs:
             raise DeviceError("TensorRT needs a working GPU. Use device cuda, or switch tensorrt off.")
         self.device = device
         self.fixed_shapes = device == "cuda"
-        self._sessions = {}
+        self._threads, self._fp16, self._tensorrt = threads, fp16, tensorrt
+        self._sessions: dict[str, Any] = {}
+        self._replayed: set[str] = set()
+        self._replayer, self._unrecorded = Replayer(device), run_options()
         for name, model in models.items():
-            heavy = name in _HEAVY
-            providers = _providers(device, tensorrt and heavy, fp16)
-            converted = _to_fp16(model) if fp16 and heavy and not tensorrt else model
-            self._sessions[name] = _open(name, converted, providers, (threads or 0) if heavy else 1)
+            self.add(name, model)
+
+    def add(self, name: str, model: bytes) -> None:
+        """Load one graph. On a GPU it is also tried, since a missing cuDNN shows only when it is called."""
+        heavy = name in _HEAVY
+        threads = (self._threads or 0) if heavy else 1
+        if self._fp16 and heavy and not self._tensorrt:
+            model = _to_fp16(model)
+        if self.device == "cpu":
+            self._sessions[name] = _open(name, model, [(_CPU, {})], threads)
+            return
+        if not self._tensorrt:
+            # ONNX Runtime refuses to record a graph that leaves part of its work to the CPU.
+            with contextlib.suppress(DeviceError):
+                self._sessions[name] = _open(name, model, _cuda(enable_cuda_graph=1), threads)
+                self._replayed.add(name)
+        if name not in self._replayed:
+            engine = [_tensorrt(model, self._fp16)] if self._tensorrt and heavy else []
+            self._sessions[name] = _open(name, model, engine + _cuda(), threads)
+        self._try(name)
 
     def run(self, name: str, *inputs: Any) -> list[Any]:
-        session, signature = self._sessions[name], SIGNATURES[name]
+        if name not in self._replayed:
+            return self._run_plainly(name, inputs)
+        plainly = functools.partial(self._run_plainly, name, inputs)
+        return self._replayer.run(self._sessions[name], inputs, len(SIGNATURES[name].fetched), plainly)
+
+    def _run_plainly(self, name: str, inputs: Sequence[Any]) -> list[Any]:
+        session, fetched = self._sessions[name], len(SIGNATURES[name].fetched)
         binding = session.io_binding()
-        for key, value in zip(signature.inputs, inputs, strict=True):
+        for port, value in zip(session.get_inputs(), inputs, strict=True):
             if isinstance(value, np.ndarray):
-                binding.bind_cpu_input(key, np.ascontiguousarray(value))
+                binding.bind_cpu_input(port.name, np.ascontiguousarray(value))
             else:
-                binding.bind_ortvalue_input(key, value)
-        for key in signature.fetched:
-            binding.bind_output(key, "cpu")
-        for key in signature.kept:
-            binding.bind_output(key, self.device)
-        session.run_with_iobinding(binding)
-        outputs, fetched = binding.get_outputs(), len(signature.fetched)
+                binding.bind_ortvalue_input(port.name, value)
+        for number, port in enumerate(session.get_outputs()):
+            binding.bind_output(port.name, "cpu" if number < fetched else self.device)
+        session.run_with_iobinding(binding, self._unrecorded)
+        outputs = binding.get_outputs()
         return [*(output.numpy().copy() for output in outputs[:fetched]), *outputs[fetched:]]
+
+    def _try(self, name: str) -> None:
+        ports = self._sessions[name].get_inputs()
+        if not all(isinstance(size, int) for port in ports for size in port.shape):
+            return  # its inputs depend on each other; the graphs of fixed shape use the same libraries
+        try:
+            self.run(name, *(np.zeros(port.shape, _INPUT_TYPES[port.type]) for port in ports))
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base
+            cause = library_problem(self._tensorrt) or error
+            raise DeviceError(f"{file_of(name)} loads on the GPU but does not run there: {cause}") from error
 
 
 def open_graphs(
     models: Mapping[str, bytes], device: str, threads: int | None, fp16: bool, tensorrt: bool
 ) -> tuple[OnnxGraphs, str]:
     """The graphs on `cuda`, on `cpu` or with `auto` on whichever works, and a note on the choice."""
-    if device not in ("auto", "cuda", "cpu"):
-        raise DeviceError(f"device is {device!r}. Use auto, cuda or cpu.")
+    check_device(device)
     note = "Planning on the CPU."
     if device != "cpu":
         try:
@@ -88,26 +108,27 @@ def open_graphs(
         except DeviceError as error:
             if device == "cuda" or tensorrt:
                 raise
-            note += f" {error}"
+            if has_nvidia_card():
+                note += f" {error}"
     return OnnxGraphs(models, "cpu", threads, fp16, tensorrt), note
 
 
-def _providers(device: str, tensorrt: bool, fp16: bool) -> list[tuple[str, dict[str, Any]]]:
-    providers: list[tuple[str, dict[str, Any]]] = []
-    if tensorrt:
-        engines = cache_folder() / "tensorrt"
-        engines.mkdir(parents=True, exist_ok=True)
-        cache = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines)}
-        providers.append((_TENSORRT, cache | {"trt_fp16_enable": fp16}))
-    if device == "cuda":
-        providers.append((_CUDA, {"use_tf32": 0}))  # TF32 would reorder nearly tied plans
-    return [*providers, (_CPU, {})]
+def _cuda(**options: int) -> _Providers:
+    return [(CUDA, {"use_tf32": 0, **options}), (_CPU, {})]  # TF32 would reorder nearly tied plans
 
 
-def _open(name: str, model: bytes, providers: list[tuple[str, dict[str, Any]]], threads: int) -> Any:
+def _tensorrt(model: bytes, fp16: bool) -> tuple[str, dict[str, Any]]:
+    # TensorRT names an engine after the graph's shape alone, so each set of weights needs its own folder.
+    engines = cache_folder() / "tensorrt" / f"{hashlib.sha256(model).hexdigest()[:32]}-{ort.__version__}"
+    engines.mkdir(parents=True, exist_ok=True)
+    cache = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines)}
+    return _TENSORRT, cache | {"trt_fp16_enable": fp16}
+
+
+def _open(name: str, model: bytes, providers: _Providers, threads: int) -> Any:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
-    options.log_severity_level = 3
+    options.log_severity_level = 4  # what fails is raised, and may be recovered from
     options.enable_mem_pattern = False  # it would keep a memory plan for every batch size seen
     # Workers that spin after a call take the cores from the next graph and keep an idle node busy.
     options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -115,24 +136,27 @@ def _open(name: str, model: bytes, providers: list[tuple[str, dict[str, Any]]], 
     try:
         session = ort.InferenceSession(model, options, providers=providers, enable_fallback=False)
     except Exception as error:  # ONNX Runtime's exceptions share no narrower base
-        kind = BundleError if wanted == _CPU else DeviceError
-        raise kind(
-            f"ONNX Runtime {ort.__version__} cannot load {file_of(name)} on {wanted}: {error}"
-        ) from error
+        what = f"ONNX Runtime {ort.__version__} cannot load {file_of(name)} on {wanted}"
+        if wanted == _CPU:
+            raise BundleError(f"{what}: {error}") from error
+        raise DeviceError(f"{what}: {library_problem(wanted == _TENSORRT) or error}") from error
     # A provider whose libraries are missing is dropped without an exception.
     if session.get_providers()[0] != wanted:
-        raise DeviceError(
-            f"ONNX Runtime {ort.__version__} could not start {wanted}: its libraries are missing or of "
-            "another version (1.27 and later need CUDA 13; use 1.26 with CUDA 12). Run `cefito doctor`."
+        cause = library_problem(wanted == _TENSORRT) or (
+            "its libraries may be of another version (1.27 and later need CUDA 13; use 1.26 with CUDA 12). "
+            "Run `cefito doctor`"
         )
+        raise DeviceError(f"ONNX Runtime {ort.__version__} could not start {wanted}: {cause}.")
     session.disable_fallback()
     return session
 
 
 def _to_fp16(model: bytes) -> bytes:
-    with needs_extra("train"):
+    try:
         import onnx
-        from onnxruntime.transformers.float16 import convert_float_to_float16
+    except ModuleNotFoundError as error:
+        raise CefitoError("fp16 needs the Python package 'onnx'. Run: pip install onnx") from error
+    from onnxruntime.transformers.float16 import convert_float_to_float16
 
     half = convert_float_to_float16(onnx.load_from_string(model), keep_io_types=True)
     return bytes(half.SerializeToString())

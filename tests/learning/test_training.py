@@ -23,6 +23,7 @@ from cefito_core.learning.export.repack import rebuild_bundle, shrink_bundle
 from cefito_core.learning.fitting.checkpoint import load_checkpoint
 from cefito_core.learning.training import CHECKPOINT, run_folder, train_bundle
 from cefito_core.planning.bundle import read_manifest
+from cefito_core.planning.runtime import OnnxGraphs
 from cefito_core.recipe import load_settings
 from tests import toy
 
@@ -203,8 +204,8 @@ def test_episodes_too_short_for_the_horizon(data, tmp_path):
 
 
 def test_a_graph_that_differs_from_pytorch_leaves_no_bundle(bundle, tmp_path, monkeypatch):
-    run = export.OnnxGraphs.run
-    monkeypatch.setattr(export.OnnxGraphs, "run", lambda *x: [output + 0.1 for output in run(*x)])
+    run = OnnxGraphs.run
+    monkeypatch.setattr(OnnxGraphs, "run", lambda *x: [output + 0.1 for output in run(*x)])
     with pytest.raises(BundleError, match=r"encoder\.onnx.*differs from PyTorch"):
         rebuild_bundle(bundle, tmp_path / "out")
     assert list(tmp_path.iterdir()) == []

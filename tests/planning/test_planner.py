@@ -127,6 +127,7 @@ def test_half_precision_gives_valid_plans(toy_bundle):
 
 def test_cuda_without_a_gpu_is_an_error_and_auto_says_why(toy_bundle, monkeypatch):
     monkeypatch.setattr(runtime, "cuda_problem", lambda: "no driver")
+    monkeypatch.setattr(runtime, "has_nvidia_card", lambda: True)
     with pytest.raises(DeviceError, match="no driver"):
         Planner.load(toy_bundle, "cuda")
     planner = Planner.load(toy_bundle)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from cefito_core.errors import BundleError
-from cefito_core.planning.graphs import SIGNATURES, Signature
+from cefito_core.planning.graphs import SIGNATURES, Signature, file_of
 from cefito_core.planning.runtime import OnnxGraphs
 
 Inputs = Sequence[NDArray[Any]]
@@ -101,7 +101,7 @@ def _checked(name: str, model: onnx.ModelProto, samples: Sequence[Inputs], expec
     for inputs, results in zip(samples, expected, strict=True):
         wanted = results if isinstance(results, tuple) else (results,)
         for output, *pair in zip(SIGNATURES[name].outputs, wanted, exported.run(name, *inputs), strict=True):
-            _compare(f"Graph {name!r}, output {output!r}", *map(to_array, pair))
+            _compare(f"{file_of(name)}, output {output!r}", *map(to_array, pair))
     return content
 
 

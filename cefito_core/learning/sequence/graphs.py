@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.predictor import Block, Predictor
 from cefito_core.learning.sequence.proposal import Proposal
-from cefito_core.planning.graphs import BEST_K, SIGNATURES
+from cefito_core.planning.graphs import RANKED, SIGNATURES
 
 
 class ClassifierGraph(nn.Module):
@@ -31,14 +31,14 @@ class ProposalGraph(nn.Module):
         self.state, self.proposal = state, proposal
 
     def forward(
-        self, start: Tensor, goal: Tensor, hidden: Tensor, parents: Tensor, actions: Tensor
+        self, start: Tensor, goal: Tensor, hidden: Tensor, parents: Tensor, skills: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Extend rows `parents` [n] of `hidden` by `actions` [n]; the stop symbol begins a plan."""
+        """Extend rows `parents` [n] of `hidden` by `skills` [n]; the stop symbol begins a plan."""
         states = self.state(torch.cat([start, goal]))
         context = self.proposal.context(states[:1], states[1:])
-        begins = (actions == self.proposal.stop)[:, None]
+        begins = (skills == self.proposal.stop)[:, None]
         return self.proposal.step(
-            context, torch.where(begins, context.tanh(), F.embedding(parents, hidden)), actions
+            context, torch.where(begins, context.tanh(), F.embedding(parents, hidden)), skills
         )
 
 
@@ -93,6 +93,7 @@ class PredictorGraph(nn.Module):
 
     pairs: Tensor
     positions: Tensor
+    spare: Tensor
 
     def __init__(self, model: Model) -> None:
         super().__init__()
@@ -103,14 +104,16 @@ class PredictorGraph(nn.Module):
             "pairs", torch.stack([actions, predictor.mask.detach().expand_as(actions)], dim=1)
         )
         self.register_buffer("positions", predictor.positions[1:].unflatten(0, (-1, 2)))
+        # Scores that fill the ranking where there are few children. They lose to any child.
+        self.register_buffer("spare", 1e30 * torch.arange(1.0, RANKED + 1, device=actions.device))
 
     def forward(
         self,
-        older: Tensor,
-        newer: Tensor,
+        inherited: Tensor,
+        added: Tensor,
         rows: Tensor,
-        actions: Tensor,
-        picks: Tensor,
+        skills: Tensor,
+        skill_index: Tensor,
         step: Tensor,
         visible: Tensor,
         target: Tensor,
@@ -119,15 +122,15 @@ class PredictorGraph(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Returns the best children by `weight`·energy + `cost`, their energies, and the two caches.
 
-        older, newer: cache rows. rows: [p, past], each parent's tokens among them.
-        actions: the distinct actions added. picks: [p, a], each child's among them.
+        inherited, added: cache rows. rows: [p, past], each parent's tokens among them.
+        skills: the distinct skills added. skill_index: [p, a], each child's among them.
         step: [1], steps already taken. visible: the attention bias. cost: [p·a].
         """
-        parents, width = picks.shape[0], self.pairs.shape[-1]
-        past = F.embedding(rows, torch.cat([older, newer]))
+        parents, width = skill_index.shape[0], self.pairs.shape[-1]
+        past = F.embedding(rows, torch.cat([inherited, added]))
         # The first block's projections depend only on action and position, so all parents share them.
-        pairs = self.pairs.index_select(0, actions) + self.positions.index_select(0, step)
-        tokens, fresh = pairs.index_select(0, picks.flatten()), []
+        pairs = self.pairs.index_select(0, skills) + self.positions.index_select(0, step)
+        tokens, fresh = pairs.index_select(0, skill_index.flatten()), []
         blocks = cast(list[Block], self.blocks)
         for depth, (block, cached) in enumerate(zip(blocks, past.split(2 * width, dim=-1), strict=True)):
             normed = block.norm(pairs if depth == 0 else tokens)
@@ -136,7 +139,9 @@ class PredictorGraph(nn.Module):
                 tokens, normed, visible = tokens[:, 1], normed[:, 1], visible[:, 1]
             query = block.query(normed)
             if depth == 0:
-                query, key_value = (part.index_select(0, picks.flatten()) for part in (query, key_value))
+                query, key_value = (
+                    part.index_select(0, skill_index.flatten()) for part in (query, key_value)
+                )
             fresh.append(key_value)
             seen = torch.cat([cached, key_value.reshape(parents, -1, 2 * width)], dim=1)
             key, value = map(block.split_heads, seen.split(width, dim=-1))
@@ -145,10 +150,8 @@ class PredictorGraph(nn.Module):
             attended = (scores.softmax(dim=-1) @ value).transpose(1, 2)
             tokens = block.finish(tokens, attended.reshape(-1, *tokens.shape[1:]))
         energy = self.distance(tokens, target)
-        spare = energy.new_full((BEST_K,), torch.inf)  # there may be fewer children than BEST_K
-        best = torch.cat([weight * energy + cost, spare]).topk(BEST_K, largest=False).indices
-        best = best.clamp(max=energy.shape[0])
-        best_energy = torch.cat([energy, spare]).index_select(0, best)
+        best = torch.cat([weight * energy + cost, self.spare]).topk(RANKED, largest=False).indices
+        best_energy = torch.cat([energy, torch.zeros_like(self.spare)]).index_select(0, best)
         return best, best_energy, past.flatten(0, 1), torch.cat(fresh, dim=-1).flatten(0, 1)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from cefito_core.errors import SearchTooLargeError
-from cefito_core.planning.sequence.tree import Ints, Prefixes, Tree
+from cefito_core.planning.sequence.scorer import Ints
+from cefito_core.planning.sequence.tree import Prefixes, Tree
 
 MAX_SEQUENCES = 10_000_000
 _CPU_CHUNK = 256  # children per call: small enough to stay in cache, large enough for fast products
@@ -27,7 +28,7 @@ def guided_search(tree: Tree, width: int) -> float:
         if not len(hopeful):
             break
         parents, actions = np.divmod(hopeful, bounds.shape[1])
-        prefixes = tree.grow(prefixes, parents, actions[:, None], pad_to=width)
+        prefixes, _ = tree.grow(prefixes, parents, actions[:, None], pad_to=width)
     return missed
 
 
@@ -56,5 +57,5 @@ def _descend(tree: Tree, prefixes: Prefixes, siblings: list[Ints], chunk: int) -
     for actions in siblings:
         batches = np.array_split(np.arange(count), -(-count // max(1, chunk // len(actions))))
         for parents in batches:
-            children = tree.grow(prefixes, parents, np.tile(actions, (len(parents), 1)), len(batches[0]))
+            children, _ = tree.grow(prefixes, parents, np.tile(actions, (len(parents), 1)), len(batches[0]))
             _descend(tree, children, siblings, chunk)

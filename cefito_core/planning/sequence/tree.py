@@ -6,18 +6,15 @@ all but the energy only grow along a prefix, so a prefix's cost bounds every pla
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.planning.graphs import BEST_K, Graphs
-
-Floats = NDArray[np.float32]
-Ints = NDArray[np.int64]
+from cefito_core.planning.sequence.scorer import Cache, Floats, Ints, OnDevice, Ranked, Scorer
 
 
 @dataclass(frozen=True)
@@ -28,6 +25,7 @@ class Query:
     proposal_width: the size of the proposal's hidden state; 0 without a proposal.
     preferred: a plan whose score is lowered by `preference`, so that near-equal plans do not flip.
     poll: called before each batch; it raises to end the search.
+    step_cost: [longest, actions], never negative: added for each action at each step.
     """
 
     start: Floats
@@ -42,6 +40,7 @@ class Query:
     preferred: tuple[int, ...] | None = None
     preference: float = 0.0
     poll: Callable[[], None] = lambda: None
+    step_cost: Floats | None = None
 
 
 class Scored(NamedTuple):
@@ -56,17 +55,15 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True)
 class Prefixes:
-    """n prefixes of t steps. `hidden`, `older` and `newer` stay on the device."""
+    """n prefixes of t steps."""
 
     actions: Ints  # [n, t]
     cost: Floats  # [n], the proposal's and the length's
     surprise: Floats  # [n]
     task_cost: Floats  # [n, tasks], infinite where the task lacks one of the actions
     next_cost: Floats  # [n, actions + 1], -log q of each next action and, last, of stopping
-    hidden: Any
-    older: Any
-    newer: Any
-    rows: Ints  # [n, 2t + 1], where each token's keys and values lie in `older` followed by `newer`
+    hidden: OnDevice  # the proposal's state
+    cache: Cache  # the predictor's
 
 
 class Tree:
@@ -76,10 +73,12 @@ class Tree:
         self.query = query
         self.leaders: list[Scored] = []
         self.fixed_shapes = graphs.fixed_shapes
-        self._graphs = graphs
+        skills = query.allowed.shape[1]
+        self._scorer = Scorer(graphs, query.start, query.goal, skills, query.proposal_width)
         self._barred = np.where(query.allowed, 0, np.inf).astype(np.float32)
-        self._stop = query.allowed.shape[1]  # also the proposal's first input
-        self._target: Any = None
+        self._step_cost = np.full((query.longest, skills), query.length_penalty, np.float32)
+        if query.step_cost is not None:
+            self._step_cost += query.step_cost[: query.longest]
 
     @property
     def best_score(self) -> float:
@@ -89,79 +88,53 @@ class Tree:
         """The empty prefix."""
         query, zero = self.query, np.zeros(1, np.float32)
         query.poll()
-        energy, cache, self._target = self._graphs.run("predictor_start", query.start, query.goal)
-        blank = np.zeros((1, query.proposal_width), np.float32)
-        next_cost, hidden = self._propose(blank, np.zeros(1, np.int64), np.array([self._stop]))
-        actions, rows = np.zeros((1, 0), np.int64), np.zeros((1, 1), np.int64)
-        root = Prefixes(actions, zero, zero, query.task_cost[None], next_cost, hidden, cache, cache, rows)
-        self._offer(root, self._final_cost(root), np.zeros(1, np.int64), energy)
+        energy, cache = self._scorer.predict_empty()
+        next_cost, hidden = self._scorer.propose_first()
+        root = Prefixes(
+            np.zeros((1, 0), np.int64), zero, zero, query.task_cost[None], next_cost, hidden, cache
+        )
+        self._offer(root, self._final_cost(root), Ranked(np.zeros(1, np.int64), energy))
         return root
 
     def bounds(self, prefixes: Prefixes) -> Floats:
         """[n, actions]: no plan that starts with prefix and action scores lower."""
         task_cost = (prefixes.task_cost[:, :, None] + self._barred).min(axis=1)
         bounds: Floats = prefixes.next_cost[:, :-1] + task_cost
-        bounds += prefixes.cost[:, None] + self.query.length_penalty
         preferred, depth = self.query.preferred, prefixes.actions.shape[1]
+        bounds += prefixes.cost[:, None] + self._step_cost[depth]
         if preferred and depth < len(preferred):
             on_the_way = (prefixes.actions == preferred[:depth]).all(axis=1)
             bounds[on_the_way, preferred[depth]] -= self.query.preference
         return bounds
 
-    def grow(self, prefixes: Prefixes, parents: Ints, actions: Ints, pad_to: int) -> Prefixes:
-        """Score the children that `actions` [p, a] make of `parents` [p], and return them, [p·a].
+    def grow(self, prefixes: Prefixes, parents: Ints, actions: Ints, pad_to: int) -> tuple[Prefixes, Ranked]:
+        """Score the children that `actions` [p, siblings] make of `parents` [p].
 
-        Where shapes must be fixed, the last parent is repeated up to `pad_to` and never offered.
+        Returns all p·siblings of them, and the energies of the best. Where shapes must be fixed, the
+        last parent is repeated up to `pad_to`; its extra children are never offered.
         """
-        query, real, fan = self.query, actions.size, actions.shape[1]
-        query.poll()
+        self.query.poll()
+        count, depth = actions.size, prefixes.actions.shape[1]
         if self.fixed_shapes:
             padded = np.minimum(np.arange(pad_to), len(parents) - 1)
             parents, actions = parents[padded], actions[padded]
-            distinct, picks = actions.ravel(), np.arange(actions.size)
-        else:
-            distinct, picks = np.unique(actions, return_inverse=True)
-        origin, added = np.repeat(parents, fan), actions.ravel()
-        next_cost, hidden = self._propose(prefixes.hidden, origin, added)
-        origin, added = origin[:real], added[:real]
-        step_cost, past = prefixes.next_cost[origin, added], prefixes.rows.shape[1]
-        child = np.arange(real)[:, None]
+        origin, added = np.repeat(parents, actions.shape[1]), actions.ravel()
+        next_cost, hidden = self._scorer.propose(prefixes.hidden, origin, added)
+        origin, added = origin[:count], added[:count]
+        surprise = prefixes.next_cost[origin, added]
         children = Prefixes(
             actions=np.column_stack([prefixes.actions[origin], added]),
-            cost=prefixes.cost[origin] + step_cost + np.float32(query.length_penalty),
-            surprise=np.maximum(prefixes.surprise[origin], step_cost),
+            cost=prefixes.cost[origin] + surprise + self._step_cost[depth, added],
+            surprise=np.maximum(prefixes.surprise[origin], surprise),
             task_cost=prefixes.task_cost[origin] + self._barred.T[added],
-            next_cost=next_cost[:real],
+            next_cost=next_cost[:count],
             hidden=hidden,
-            older=None,
-            newer=None,
-            rows=np.hstack([child // fan * past + np.arange(past), len(parents) * past + 2 * child + (0, 1)]),
+            cache=prefixes.cache,
         )
-        cost = np.full(actions.size, np.inf, np.float32)
-        cost[:real] = self._final_cost(children)
-        best, energy, older, newer = self._graphs.run(
-            "predictor",
-            prefixes.older,
-            prefixes.newer,
-            prefixes.rows[parents],
-            distinct,
-            picks.reshape(actions.shape),
-            np.array([past // 2]),
-            visibility(past, fan),
-            self._target,
-            cost,
-            np.array([query.energy_weight], np.float32),
-        )
-        self._offer(children, cost, best[best < real], energy[best < real])
-        return Prefixes(**(vars(children) | {"older": older, "newer": newer}))
-
-    def _propose(self, hidden: Any, parents: Ints, actions: Ints) -> tuple[Floats, Any]:
-        if not self.query.proposal_width:
-            return np.broadcast_to(np.float32(0), (len(parents), self._stop + 1)), None
-        cost, hidden = self._graphs.run(
-            "proposal", self.query.start, self.query.goal, hidden, parents, actions
-        )
-        return cost, hidden
+        cost = self._final_cost(children)
+        ranked, cache = self._scorer.predict(prefixes.cache, parents, actions, cost, self.query.energy_weight)
+        self._offer(children, cost, ranked)
+        return replace(children, cache=cache), ranked
 
     def _final_cost(self, prefixes: Prefixes) -> Floats:
         """[n]: all of the score but the energy, if the plan ends here."""
@@ -173,10 +146,10 @@ class Tree:
             cost[(prefixes.actions == preferred).all(axis=1)] -= self.query.preference
         return cost
 
-    def _offer(self, prefixes: Prefixes, cost: Floats, chosen: Ints, energies: Floats) -> None:
+    def _offer(self, prefixes: Prefixes, cost: Floats, ranked: Ranked) -> None:
         plans = {plan.actions: plan for plan in self.leaders}  # two tasks can reach the same plan
         to_beat = self.leaders[-1].score if len(self.leaders) == BEST_K else np.inf
-        for index, energy in zip(chosen.tolist(), energies.tolist(), strict=True):
+        for index, energy in zip(*(part[:BEST_K].tolist() for part in ranked), strict=True):
             score = float(cost[index]) + self.query.energy_weight * energy
             if score < to_beat:
                 actions = tuple(prefixes.actions[index].tolist())
@@ -185,14 +158,3 @@ class Tree:
                     score, actions, int(prefixes.task_cost[index].argmin()), energy, surprise
                 )
         self.leaders = sorted(plans.values())[:BEST_K]
-
-
-@functools.lru_cache(maxsize=256)
-def visibility(past: int, fan: int) -> Floats:
-    """The attention bias [fan, 2, past + 2·fan] for sibling (action, mask) token pairs.
-
-    Each token sees the parent's tokens and, causally, its own pair; never a sibling's.
-    """
-    own = np.kron(np.eye(fan), np.tril(np.ones((2, 2))))
-    seen = np.hstack([np.ones((2 * fan, past)), own])
-    return np.where(seen, 0, -1e4).astype(np.float32).reshape(fan, 2, -1)
