@@ -3,38 +3,51 @@
 It also takes every argument of planner.launch.py; one params_file serves both nodes.
 """
 
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, ThisLaunchFileDir
 from launch_ros.actions import Node
+
+
+def executor(context: LaunchContext) -> list[Node]:
+    switches = {
+        "dry_run": LaunchConfiguration("dry_run"),
+        "confirm_steps": LaunchConfiguration("confirm_steps"),
+    }
+    # A switch that was not given must leave params_file alone.
+    given = [{name: value} for name, value in switches.items() if value.perform(context)]
+    node = Node(
+        package="cefito",
+        executable="executor",
+        name="cefito_executor",
+        namespace=LaunchConfiguration("namespace"),
+        output="screen",
+        parameters=[
+            LaunchConfiguration("params_file"),
+            {"use_sim_time": LaunchConfiguration("use_sim_time")},
+            *given,
+        ],
+        sigterm_timeout="60",  # the executor ends by itself once the robot's skill has stopped
+    )
+    return [node]
 
 
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             DeclareLaunchArgument("bundle", description="The folder that `cefito train` wrote."),
-            DeclareLaunchArgument("dry_run", default_value="false", description="Plan, but run no skill."),
             DeclareLaunchArgument(
-                "confirm_steps", default_value="false", description="Ask before each skill."
+                "dry_run", default_value="", description="Plan, but run no skill. Empty: as in params_file."
+            ),
+            DeclareLaunchArgument(
+                "confirm_steps",
+                default_value="",
+                description="Ask before each skill. Empty: as in params_file.",
             ),
             IncludeLaunchDescription(
                 PathJoinSubstitution([ThisLaunchFileDir(), "planner.launch.py"]),
                 launch_arguments={"bundle": LaunchConfiguration("bundle")}.items(),
             ),
-            Node(
-                package="cefito",
-                executable="executor",
-                name="cefito_executor",
-                namespace=LaunchConfiguration("namespace"),
-                output="screen",
-                parameters=[
-                    LaunchConfiguration("params_file"),
-                    {
-                        "dry_run": LaunchConfiguration("dry_run"),
-                        "confirm_steps": LaunchConfiguration("confirm_steps"),
-                        "use_sim_time": LaunchConfiguration("use_sim_time"),
-                    },
-                ],
-            ),
+            OpaqueFunction(function=executor),
         ]
     )

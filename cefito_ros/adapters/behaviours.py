@@ -1,11 +1,11 @@
-"""py_trees behaviours that plan for a goal picture, or reach it."""
+"""py_trees behaviours that plan for a goal, or reach it."""
 
 from __future__ import annotations
 
 import time
 from typing import Any, ClassVar
 
-from cefito.action import ComputePlan, ReachGoal
+from cefito.action import Achieve, ComputePlan, ReachGoal
 from cefito.msg import Plan
 from py_trees.behaviour import Behaviour
 from py_trees.common import Access, Status
@@ -105,3 +105,9 @@ class ExecuteToGoal(_ActionBehaviour):
 
     def _judge(self, result: Any) -> tuple[bool, str]:
         return result.outcome == result.GOAL_REACHED, result.message
+
+
+class AchieveGoal(ExecuteToGoal):
+    """Calls `achieve`, whose goal may be in words or from several cameras."""
+
+    _TYPE, _ACTION = Achieve, "achieve"

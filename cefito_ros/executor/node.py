@@ -1,20 +1,30 @@
-"""`cefito_executor`: serves `reach_goal` with the planner's `compute_plan` and the user's `execute_skill`."""
+"""`cefito_executor`: serves `achieve` and `reach_goal` with the planner and the user's `execute_skill`."""
 
 from __future__ import annotations
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from cefito.action import ComputePlan, ExecuteSkill, ReachGoal
-from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
+from cefito.action import Achieve, ReachGoal
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from cefito_ros.executor.run import Links, Run
+from cefito_core.execution.endings import Ending
+from cefito_core.execution.gate import Gate
+from cefito_core.execution.journal import Journal
+from cefito_core.execution.policy import Run
+from cefito_ros.executor.planner_link import PlannerLink
+from cefito_ros.executor.robot import Links, RosRobot
 from cefito_ros.executor.settings import ExecutorSettings
-from cefito_ros.runtime.call import Call
+from cefito_ros.executor.skill_link import SkillLink
 from cefito_ros.runtime.parameters import Parameters
 from cefito_ros.runtime.spin import run_node
 from cefito_ros.runtime.ticker import Ticker
+
+_SUCCESSES = (Ending.GOAL_REACHED, Ending.EXPLORED)
+_SWITCHES = ("dry_run", "confirm_steps", "confirm_irreversible", "watch_skills", "allow_exploring")
 
 
 class ExecutorNode(Node):
@@ -22,72 +32,77 @@ class ExecutorNode(Node):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("cefito_executor", **options)
-        remapped = self.resolve_service_name  # Jazzy does not apply remappings to an action's name
-        self._links = Links(
-            node=self,
-            parameters=Parameters(self, ExecutorSettings),
-            planner=ActionClient(self, ComputePlan, remapped("compute_plan")),
-            skills=ActionClient(self, ExecuteSkill, remapped("execute_skill")),
-            ticker=Ticker(self),
-        )
-        self._run: Run | None = None
-        self._last_skill: Call | None = None
+        self._settings = parameters = Parameters(self, ExecutorSettings)
+        self._links = Links(self, parameters, PlannerLink(self, parameters), SkillLink(self), Ticker(self))
+        self._gate = Gate()
+        self._current: tuple[RosRobot, Run] | None = None
         self._stopping = False
         self.create_service(Trigger, "confirm_step", self._confirm)
-        ActionServer(
-            self,
-            ReachGoal,
-            remapped("reach_goal"),
-            self._execute,
-            goal_callback=self._admit,
-            handle_accepted_callback=self._begin,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            result_timeout=60,  # each kept goal holds its picture
-        )
-        settings = self._links.parameters.current
-        self.get_logger().info(
-            f"Ready. dry_run: {settings.dry_run}, confirm_steps: {settings.confirm_steps}."
-        )
+        for kind, name in ((Achieve, "achieve"), (ReachGoal, "reach_goal")):
+            action = self.resolve_service_name(name)  # Jazzy does not apply remappings to an action's name
+            ActionServer(
+                self,
+                kind,
+                action,
+                self._execute,
+                goal_callback=self._admit,
+                handle_accepted_callback=partial(self._begin, action),
+                cancel_callback=lambda _: CancelResponse.ACCEPT,
+                result_timeout=60,  # each kept goal holds its pictures
+            )
+        switches = ", ".join(f"{name}: {getattr(parameters.current, name)}" for name in _SWITCHES)
+        self.get_logger().info(f"Ready. {switches}.")
+
+    @property
+    def finish_timeout_s(self) -> float:
+        """For `run_node`: a canceled skill has as long to stop after a signal as at any other time."""
+        return self._settings.current.server_timeout_s + 2
 
     def finishing(self) -> bool:
         """After a signal: stop the robot's skill and tell the client before the process ends."""
         self._stopping = True
-        if self._run:
-            self._run.shutting_down = True
-        return self._run is not None
+        if self._current:
+            self._current[0].shutting_down = True
+        return self._current is not None
 
     def _admit(self, _: Any) -> GoalResponse:
-        if not (self._stopping or self._run):
+        if not (self._stopping or self._current):
             return GoalResponse.ACCEPT
         obstacle = "the executor is stopping." if self._stopping else "another one runs. Cancel that first."
         self.get_logger().warning(f"Rejected a goal: {obstacle}")
         return GoalResponse.REJECT
 
-    def _begin(self, handle: Any) -> None:
+    def _begin(self, action: str, handle: Any) -> None:
         # Set here, since other goals can arrive before execution starts.
-        self._run = Run(self._links, handle, self._last_skill)
+        robot, dataset = RosRobot(self._links, handle, action), self._settings.current.dataset
+        journal = Journal(Path(dataset).expanduser().absolute()) if dataset else None
+        self._current = robot, Run(robot, robot.order, self._gate, journal)
         handle.execute()
 
     async def _execute(self, handle: Any) -> Any:
-        run = self._run
-        assert run is not None
+        assert self._current is not None
+        robot, run = self._current
         try:
-            result = await run.result()
+            summary = await run.result()
         finally:
-            self._run, self._last_skill = None, run.skill or self._last_skill
+            self._current = None
         # A client that reads only the goal's state must not take a dry run for a reached goal.
-        endings = {result.GOAL_REACHED: handle.succeed, result.CANCELED: handle.canceled}
-        endings.get(result.outcome, handle.abort)()
-        if result.outcome in (result.GOAL_REACHED, result.CANCELED, result.DRY_RUN):
-            self.get_logger().info(result.message)
+        if summary.ending in _SUCCESSES:
+            handle.succeed()
+        elif summary.ending is Ending.CANCELED:
+            handle.canceled()
         else:
-            self.get_logger().error(result.message)
-        return result
+            handle.abort()
+        if summary.ending in (*_SUCCESSES, Ending.CANCELED, Ending.DRY_RUN):
+            self.get_logger().info(summary.message)
+        else:
+            self.get_logger().error(summary.message)
+        return robot.result(summary)
 
     def _confirm(self, _: Any, response: Any) -> Any:
-        action = self._run.confirm() if self._run else None
-        response.success = action is not None
-        response.message = f"Confirmed {action!r}." if action else "No skill is waiting for confirmation."
+        skill = self._current[1].confirm() if self._current else None
+        response.success = skill is not None
+        response.message = f"Confirmed {skill!r}." if skill else "No skill is waiting for confirmation."
         return response
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from rclpy.action import ActionClient
 from rclpy.node import Node
+from unique_identifier_msgs.msg import UUID
 
 
 def planner_name(node: Node, name: str) -> str:
@@ -33,6 +35,7 @@ class Call:
     def __init__(
         self, client: ActionClient, goal: Any, on_feedback: Callable[[Any], None] | None = None
     ) -> None:
+        self.goal_id = uuid.uuid4().bytes
         self.accepted: bool | None = None
         self.done = False
         self.succeeded = False
@@ -40,7 +43,8 @@ class Call:
         self._handle: Any = None
         self._cancel_wanted = False
         relay = None if on_feedback is None else lambda message: on_feedback(message.feedback)
-        client.send_goal_async(goal, feedback_callback=relay).add_done_callback(self._answered)
+        sent = client.send_goal_async(goal, feedback_callback=relay, goal_uuid=UUID(uuid=list(self.goal_id)))
+        sent.add_done_callback(self._answered)
 
     def cancel(self) -> None:
         """Ask the server to stop, now or as soon as it accepts the goal."""

@@ -27,7 +27,8 @@ def run_node(make_node: Callable[[], Node]) -> None:
     """The body of a node's `main()`. All callbacks run on the calling thread, one at a time.
 
     After a signal ROS stays up: if the node has a method `finishing() -> bool`, it is called
-    again and again, with callbacks in between, until it returns False or four seconds have passed.
+    again and again, with callbacks in between, until it returns False or the node's
+    `finish_timeout_s` has passed, which is four seconds if it has none.
     A CefitoError or a bad parameter ends in one log line and exit status 1.
     """
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -40,7 +41,7 @@ def run_node(make_node: Callable[[], Node]) -> None:
         while not signalled():
             executor.spin_once()
         finishing = getattr(node, "finishing", lambda: False)
-        _spin_while(executor, finishing, _FINISH_TIMEOUT_S)
+        _spin_while(executor, finishing, getattr(node, "finish_timeout_s", _FINISH_TIMEOUT_S))
         _spin_while(executor, lambda: True, _LAST_WORDS_S)
     except ExternalShutdownException:
         pass

@@ -5,6 +5,7 @@ import time
 from cefito.action import ComputePlan, ExecuteSkill
 from cefito.msg import Plan
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
 
 from cefito_ros.runtime.ticker import Ticker
 
@@ -45,29 +46,36 @@ def refusal(name):
 
 
 class ScriptedSkills:
-    """What a skill does goes by its name: "fail", "raise", "reject", "hang" (until canceled) and
-    "stuck" (until `stuck` is cleared). Any other calls `effect` with its name, and succeeds.
+    """What a skill does goes by its name: "fail", "raise", "reject", "hang" (until canceled),
+    "stuck" (until `stuck` is cleared) and "unanswered" (not even accepted until then).
+    Any other calls `effect` with its name, and succeeds.
     """
 
     def __init__(self, node, effect=lambda action: None):
         self.requests, self.ended_at, self.canceled, self.stuck = [], [], [], True
+        self.arrived = []
         self._ticker, self._effect = Ticker(node), effect
         self.server = ActionServer(
             node,
             ExecuteSkill,
             "execute_skill",
             self._execute,
-            goal_callback=lambda goal: (
-                GoalResponse.REJECT if goal.action == "reject" else GoalResponse.ACCEPT
-            ),
+            goal_callback=self._admit,
+            callback_group=ReentrantCallbackGroup(),
             cancel_callback=lambda _: (
-                CancelResponse.REJECT if self.actions[-1] == "stuck" else CancelResponse.ACCEPT
+                CancelResponse.REJECT if self.actions[-1:] == ["stuck"] else CancelResponse.ACCEPT
             ),
         )
 
     @property
     def actions(self):
         return [request.action for request in self.requests]
+
+    async def _admit(self, goal):
+        self.arrived.append(goal.action)
+        while goal.action == "unanswered" and self.stuck:
+            await self._ticker.tick()
+        return GoalResponse.REJECT if goal.action == "reject" else GoalResponse.ACCEPT
 
     async def _execute(self, handle):
         self.requests.append(handle.request)

@@ -10,33 +10,14 @@ import pytest
 from action_msgs.msg import GoalStatus
 from cefito.action import ExecuteSkill, ReachGoal
 from PIL import Image as Picture
-from sensor_msgs.msg import Image
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 
 from cefito_core import Planner
 from cefito_core.data.media.pictures import read_picture
 from cefito_ros.runtime.images import to_image
 from tests import toy
-from tests.ros.robot import ScriptedSkills
-
-START, GOAL = (False, False, True), (True, True, True)  # the bolt must be drawn, and shut again
-
-
-class ToyRobot:
-    """A camera and skills. `mishaps[action](before, after)` gives the state after its next run."""
-
-    def __init__(self, probe):
-        self.state, self.mishaps, self.covered = START, {}, False
-        self.skills = ScriptedSkills(probe, self._act)
-        camera = probe.create_publisher(Image, "image", 1)
-        probe.create_timer(0.05, lambda: camera.publish(to_image(self._picture())))
-
-    def _picture(self):
-        return toy.picture(self.state, seed=len(self.skills.requests)) * (not self.covered)
-
-    def _act(self, action):
-        after = toy.apply(self.state, action) or self.state
-        mishap = self.mishaps.pop(action, None)
-        self.state = mishap(self.state, after) if mishap else after
+from tests.ros.executor.rig import GOAL, START, ToyRobot
 
 
 @pytest.fixture
@@ -77,7 +58,7 @@ def test_the_robot_reaches_its_goal_whatever_gets_in_the_way(probe, robot):
         assert ending == outcome.GOAL_REACHED
         assert actions.count("open door") >= 2
     assert reach({}, forbidden_actions=["fly"]) == (outcome.PLANNER_FAILED, [])
-    robot.covered = True
+    robot.spoil = lambda rgb: 0 * rgb
     probe.spin_for(0.3)
     assert reach({}) == (outcome.UNFAMILIAR_SCENE, [])
 
@@ -98,16 +79,28 @@ def test_the_export_example_prints_both_forms(toy_bundle, pictures):
     assert re.findall(r"\((.*)\) \[5.000\]", output) == [action.replace(" ", "_") for action in actions]
 
 
-def test_the_example_skill_server_succeeds_and_hears_a_cancel(probe, start):
-    server = start("skill_server", duration_s=2.0)
+def test_the_example_skill_server_runs_one_skill_at_a_time_and_halts(probe, start):
+    server = start("skill_server", duration_s=0.2)
     goal, feedback = ExecuteSkill.Goal(action="open door"), []
-    done = probe.outcome_of(probe.send_goal(ExecuteSkill, "execute_skill", goal, feedback))
-    assert done.status == GoalStatus.STATUS_SUCCEEDED
+
+    def send():
+        return probe.send_goal(ExecuteSkill, "execute_skill", goal, feedback)
+
+    assert probe.outcome_of(send()).status == GoalStatus.STATUS_SUCCEEDED
     assert probe.until(lambda: feedback[-1].progress == 1)
 
-    handle = probe.send_goal(ExecuteSkill, "execute_skill", goal)
+    slower = SetParameters.Request(parameters=[Parameter("duration_s", value=5.0).to_parameter_msg()])
+    probe.call(SetParameters, "skill_server/set_parameters", slower)
+    handle = send()
+    assert not send().accepted
     handle.cancel_goal_async()
     assert probe.outcome_of(handle).status == GoalStatus.STATUS_CANCELED
-    assert "Stopped." in server.log
-    server.process.send_signal(signal.SIGINT)
+    halts = server.log.count("Stopped.")
+    assert halts
+
+    result = send().get_result_async()
+    probe.until(lambda: server.log.count("Please") == 3)
+    server.process.send_signal(signal.SIGTERM)
+    assert probe.result_of(result).status == GoalStatus.STATUS_ABORTED
     assert server.process.wait(60) == 0
+    assert server.log.count("Stopped.") > halts

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cefito_core import Planner, Status
+from cefito_core.execution.endings import Ending
+from cefito_core.execution.robot import Look, Order
+from cefito_core.execution.simulation import PlannedSimulation, Simulation
 from cefito_core.worlds.ogbench.rules import shortest_plan
 from cefito_core.worlds.ogbench.scene import Scene
 
@@ -20,26 +24,26 @@ class Trial(NamedTuple):
 
 
 def run_trial(scene: Scene, planner: Planner | None, task: int, seed: int) -> Trial:
-    """Plan, run the first skill, look again. Without a planner, plan from the simulator's state."""
-    goal_picture = scene.start_task(task, seed)
-    goal = planner.encode(goal_picture) if planner else None
-    actions: list[str] = []
-    for skills in range(MAX_SKILLS + 1):
-        if planner and goal:
-            plan = planner.plan(scene.picture(), goal, prefer=actions[1:])
-            status, actions = plan.status, plan.actions
-        else:
-            status, actions = _plan_from_true_state(scene)
-        if status != Status.PLANNED:
-            return Trial(status == Status.GOAL_REACHED and scene.succeeded(), skills, status.value)
-        if skills < MAX_SKILLS:
-            scene.run(actions[0])
-    return Trial(False, MAX_SKILLS, "too_many_skills")
+    """Run the executor's own policy. Without a planner, it plans from the simulator's state."""
+    goal = scene.start_task(task, seed)
+    robot = (
+        PlannedSimulation(planner, planner.encode(goal), scene.picture, scene.run)
+        if planner
+        else _AllSeeing(scene)
+    )
+    summary = robot.pursue(Order(max_skills=MAX_SKILLS))
+    success = summary.ending is Ending.GOAL_REACHED and scene.succeeded()
+    return Trial(success, len(summary.started), summary.ending.name.lower())
 
 
-def _plan_from_true_state(scene: Scene) -> tuple[Status, list[str]]:
-    goal = scene.goal_state()
-    actions = shortest_plan(scene.state_for(goal), goal)
-    if actions is None:
-        return Status.UNCERTAIN, []
-    return Status.PLANNED if actions else Status.GOAL_REACHED, list(actions)
+class _AllSeeing(Simulation):
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene.run)
+        self._scene = scene
+
+    async def look(self, avoid: Sequence[str], prefer: Sequence[str]) -> Look:
+        goal = self._scene.goal_state()
+        skills = shortest_plan(self._scene.state_for(goal), goal)
+        if skills is None:
+            return Look(Status.UNCERTAIN, reason="No skills lead from this state to the goal.")
+        return Look(Status.PLANNED if skills else Status.GOAL_REACHED, tuple(skills))

@@ -1,10 +1,7 @@
 """Every ending of `reach_goal`, provoked through a real client."""
 
-import signal
-
 import numpy as np
 import pytest
-from action_msgs.msg import GoalStatus
 from cefito.action import ComputePlan, ReachGoal
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -12,37 +9,10 @@ from std_srvs.srv import Trigger
 
 from cefito_ros.executor.node import ExecutorNode
 from cefito_ros.runtime.images import to_image
+from tests.ros.executor.rig import ending, send
 from tests.ros.robot import ScriptedPlanner, ScriptedSkills, refusal
 
 Result, Feedback = ReachGoal.Result, ReachGoal.Feedback
-STATES = {Result.GOAL_REACHED: GoalStatus.STATUS_SUCCEEDED, Result.CANCELED: GoalStatus.STATUS_CANCELED}
-
-
-@pytest.fixture
-def executor(probe, namespace):
-    def executor(**parameters):
-        values = {"settle_time_s": 0.0, "server_timeout_s": 60.0} | parameters
-        overrides = [Parameter(name, value=value) for name, value in values.items()]
-        return probe.also_spin(ExecutorNode(namespace=namespace, parameter_overrides=overrides))
-
-    return executor
-
-
-@pytest.fixture
-def skills(probe):
-    return ScriptedSkills(probe)
-
-
-def send(probe, feedback=None, **fields):
-    return probe.send_goal(ReachGoal, "reach_goal", ReachGoal.Goal(**fields), feedback)
-
-
-def ending(probe, handle, outcome):
-    response = probe.outcome_of(handle)
-    assert response.result.outcome == outcome, response.result.message
-    assert response.status == STATES.get(outcome, GoalStatus.STATUS_ABORTED)
-    assert response.result.message
-    return response.result
 
 
 def test_it_runs_one_skill_of_each_plan_and_asks_to_keep_the_rest(probe, executor, skills):
@@ -266,17 +236,3 @@ def test_the_three_actions_can_be_remapped(probe, namespace):
     probe.also_spin(ExecutorNode(namespace=namespace, cli_args=arguments))
     ending(probe, probe.send_goal(ReachGoal, "go", ReachGoal.Goal()), Result.GOAL_REACHED)
     assert skills.actions == ["a"]
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_the_robot_before_the_executor_ends(probe, start, skills, number):
-    ScriptedPlanner(probe, ["hang"])
-    child = start("cefito_ros.executor.node", server_timeout_s=60)
-    result = send(probe).get_result_async()
-    probe.until(lambda: skills.requests)
-    child.process.send_signal(number)
-
-    assert probe.result_of(result).result.outcome == Result.SHUT_DOWN
-    probe.until(lambda: skills.canceled == ["hang"] and child.process.poll() is not None)
-    assert child.process.returncode == 0
-    assert "Traceback" not in child.log

@@ -1,0 +1,130 @@
+"""The policy without ROS: a skill is a call that returns when it is over, and waiting takes no time."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cefito_core.execution.endings import Ending, RunEnded, Summary
+from cefito_core.execution.gate import Gate
+from cefito_core.execution.journal import Journal
+from cefito_core.execution.policy import Run
+from cefito_core.execution.robot import Frames, Look, Order, Phase, SkillCall
+from cefito_core.execution.settings import PolicySettings
+from cefito_core.planning.plan import Status
+from cefito_core.planning.planner import Goal, Planner, Scene
+
+_MOMENT_S = 0.1
+
+
+@dataclass(frozen=True)
+class _EndedCall:
+    done: bool = True
+    lost: bool = False
+    rejected: bool = False
+    failure: str | None = None
+
+    def cancel(self) -> None:
+        """There is nothing left to stop."""
+
+
+class Simulation(ABC):
+    """A `Robot` without eyes. `perform` runs a skill; like many real ones, it never reports failure."""
+
+    def __init__(self, perform: Callable[[str], object]) -> None:
+        self.settings = PolicySettings()
+        self._perform = perform
+        self._time_s = 0.0
+
+    def pursue(self, order: Order, journal: Journal | None = None) -> Summary:
+        steps = Run(self, order, Gate(), journal).result()
+        try:
+            while True:
+                steps.send(None)
+        except StopIteration as end:
+            summary: Summary = end.value
+        return summary
+
+    @abstractmethod
+    async def look(self, avoid: Sequence[str], prefer: Sequence[str]) -> Look: ...
+
+    async def suggest(self) -> Look:
+        raise RunEnded(Ending.UNSUITABLE_BUNDLE, "Exploring needs a bundle of recipe facts.")
+
+    async def unmet(self, before: Frames, skill: str, after: Frames | None) -> Sequence[str] | None:
+        return None
+
+    def now(self) -> float:
+        return self._time_s
+
+    async def pause(self) -> None:
+        self._time_s += _MOMENT_S
+
+    def interruption(self) -> RunEnded | None:
+        return None
+
+    def obstacle(self) -> RunEnded | None:
+        return None
+
+    def others_ended(self) -> float:
+        return -math.inf
+
+    def start(self, skill: str, following: Sequence[str]) -> SkillCall:
+        self._perform(skill)
+        return _EndedCall()
+
+    def report(self, phase: Phase, skill: str, skills_run: int, note: str) -> None:
+        if phase is Phase.AWAITING_CONFIRMATION:
+            raise RunEnded(Ending.NOT_ALLOWED, f"Nobody can confirm {skill!r} in a simulation.")
+
+
+class PlannedSimulation(Simulation):
+    """Looks through a bundle. `camera` gives a uint8 RGB picture, or one for each of the bundle's cameras."""
+
+    def __init__(
+        self,
+        planner: Planner,
+        goal: Goal,
+        camera: Callable[[], NDArray[np.uint8] | Frames],
+        perform: Callable[[str], object],
+    ) -> None:
+        super().__init__(perform)
+        self._planner, self._goal, self._camera = planner, goal, camera
+
+    async def look(self, avoid: Sequence[str], prefer: Sequence[str]) -> Look:
+        planner, frames = self._planner, self._shoot()
+        plan = planner.plan(_scene(frames), self._goal, forbidden=avoid, prefer=prefer)
+        return Look(
+            plan.status,
+            tuple(plan.actions),
+            plan.reason,
+            plan.cause,
+            plan.task,
+            tuple(plan.irreversible),
+            frames,
+            sees_facts=planner.model == "facts",
+            fixed_length=planner.model == "sequence" and planner.manifest.min_steps > 0,
+        )
+
+    async def suggest(self) -> Look:
+        frames = self._shoot()
+        seen = self._planner.encode(_scene(frames))
+        status = Status.PLANNED if seen.familiar else Status.UNFAMILIAR_SCENE
+        skills = tuple(self._planner.experiments(seen))
+        return Look(status, skills, seen.reason, seen.cause, frames=frames, sees_facts=True)
+
+    async def unmet(self, before: Frames, skill: str, after: Frames | None) -> Sequence[str] | None:
+        return self._planner.unmet(_scene(before), skill, _scene(after or self._shoot()))
+
+    def _shoot(self) -> Frames:
+        shot = self._camera()
+        return {"": shot} if isinstance(shot, np.ndarray) else shot
+
+
+def _scene(frames: Frames) -> Scene:
+    return frames.get("", frames)

@@ -1,0 +1,31 @@
+import pytest
+from rclpy.parameter import Parameter
+
+from cefito_ros.executor.node import ExecutorNode
+from cefito_ros.planner.node import PlannerNode
+from tests.ros.robot import ScriptedSkills
+
+
+def _in_process(probe, namespace, kind, defaults):
+    def start(**parameters):
+        overrides = [Parameter(name, value=value) for name, value in (defaults | parameters).items()]
+        return probe.also_spin(kind(namespace=namespace, parameter_overrides=overrides))
+
+    return start
+
+
+@pytest.fixture
+def executor(probe, namespace):
+    defaults = {"settle_time_s": 0.0, "server_timeout_s": 60.0, "plan_timeout_s": 60.0}
+    return _in_process(probe, namespace, ExecutorNode, defaults)
+
+
+@pytest.fixture
+def planner(probe, namespace, toy_bundle):
+    defaults = {"bundle": str(toy_bundle), "device": "cpu", "threads": 1, "frame_timeout_s": 60.0}
+    return _in_process(probe, namespace, PlannerNode, defaults)
+
+
+@pytest.fixture
+def skills(probe):
+    return ScriptedSkills(probe)
