@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 import cv2
@@ -48,6 +49,13 @@ _FORMATS = {
     "nv12": _Format(1, cv2.COLOR_YUV2RGB_NV12, block=(2, 2), chroma_plane=True),
 }
 _DEPTH_ENCODINGS = ("16uc1", "16sc1", "32fc1", "64fc1")
+_CODECS = {
+    "h264": r"[hx]\.?264|avc",
+    "hevc": r"[hx]\.?265|hevc",
+    "av1": "av1",
+    "vp9": "vp9",
+    "vp8": "vp8|libvpx",
+}
 
 
 def raw_samples(
@@ -95,15 +103,56 @@ def decode_compressed(label: str, data: Any) -> NDArray[np.uint8]:
 
     Drivers mislabel their streams, so the bytes decide the file type and the colours.
     """
-    source = label.partition(";")[0].strip().lower()
-    if source in _DEPTH_ENCODINGS or "compresseddepth" in label.lower():
+    if is_depth(label):
         raise _depth_error(label)
-    rgb = decode_picture(bytes(data))
-    if source.startswith("bayer_") and np.array_equal(rgb[..., 0], rgb[..., 2]):
+    content = bytes(data)
+    if codec := video_codec(label, content):
+        raise DataError(
+            f"The frame is a packet of an {codec} video stream, which is read only from bags. "
+            "Use the camera's raw or JPEG topic, or make one with `ros2 run image_transport republish`."
+        )
+    rgb = decode_picture(content)
+    if _is_grey_bayer(label, rgb) and not lost_its_colour(label, rgb):
         # image_transport compresses a mosaic as it is, like a grey picture.
         height, width = rgb.shape[:2]
-        return decode_raw(source.replace("16", "8"), width, height, width, False, rgb[..., 0].tobytes())
+        pattern = _source(label).replace("16", "8")
+        return decode_raw(pattern, width, height, width, False, rgb[..., 0].tobytes())
     return rgb
+
+
+def is_depth(label: str) -> bool:
+    """Whether an Image's `encoding` or a CompressedImage's `format` says so."""
+    return _source(label) in _DEPTH_ENCODINGS or "compresseddepth" in label.lower()
+
+
+def video_codec(label: str, data: bytes) -> str | None:
+    """FFmpeg's name of the codec, where a message is a packet of a video stream and no picture of its own."""
+    if data.startswith((b"\xff\xd8\xff", b"\x89PNG")):
+        return None
+    named = next((codec for codec, names in _CODECS.items() if re.search(names, label.lower())), None)
+    start_code = data.startswith((b"\0\0\0\1", b"\0\0\1")) and label.strip().lower() not in _FORMATS
+    # An AVIF or HEIC picture begins with a length, which may look like the start code.
+    return named or ("h264" if start_code and not is_depth(label) and data[4:8] != b"ftyp" else None)
+
+
+def lost_its_colour(label: str, rgb: NDArray[np.uint8]) -> bool:
+    """Whether a Bayer camera's picture was made grey before compression, as image_transport does for JPEG.
+
+    It then writes `mono8`, but so do some drivers over a mosaic. In a mosaic, neighbours differ more than
+    pixels two apart, which have the same colour; in a grey picture they differ less.
+    """
+    if "mono" not in label.lower() or not _is_grey_bayer(label, rgb) or rgb.shape[1] < 3:
+        return False
+    grey = rgb[::3, :, 0].astype(np.int16)
+    return bool(np.abs(grey[:, 1:] - grey[:, :-1]).mean() <= np.abs(grey[:, 2:] - grey[:, :-2]).mean())
+
+
+def _is_grey_bayer(label: str, rgb: NDArray[np.uint8]) -> bool:
+    return _source(label).startswith("bayer_") and np.array_equal(rgb[..., 0], rgb[..., 2])
+
+
+def _source(label: str) -> str:
+    return label.partition(";")[0].strip().lower()
 
 
 def _format_of(encoding: str) -> _Format:

@@ -5,29 +5,44 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.data.limits import END_TOLERANCE_S, MAX_PIXELS, TIME_ROUNDING_S
+from cefito_core.data.media.hdr import frame_rgb
+from cefito_core.data.media.timing import Warn, gap_message, past_the_end, print_warning, stale_after
 from cefito_core.errors import DataError
 
 # Keeps a mistyped time within the integers that FFmpeg seeks by.
 _LONGEST_S = 1e6
+# Sound often leads by a few hundredths, for its encoder's sake.
+_NOTICEABLE_DELAY_S = 0.2
 
 
 def read_video_frames(
-    path: Path, times: Sequence[float]
+    path: Path, times: Sequence[float], warn: Warn = print_warning
 ) -> Iterator[tuple[float, NDArray[np.uint8] | DataError]]:
-    """For each of the ascending `times`, in seconds from the first frame, what a player shows, as RGB."""
+    """For each of the ascending `times`, in seconds from the first frame, what a player shows, as RGB.
+
+    `warn` hears of every frame that is far from its time, or may be spoilt.
+    """
     with _playing(path) as player:
+        _warn_of_delay(path, player, warn)
         for time in times:
             frame = player.frame_at(time)
             if player.ended and time > player.end_s() + END_TOLERANCE_S:
-                message = f"{time:g} s is past the end of '{path}', which lasts {player.end_s():.2f} s."
-                yield time, DataError(f"{message} Times are seconds from the recording's beginning.")
+                yield time, past_the_end(path, time, f"which lasts {player.end_s():.2f} s")
+            elif player.lost(time):
+                yield (
+                    time,
+                    DataError(f"video '{path}' is damaged at {time:g} s. Move that time, or copy it again."),
+                )
             else:
+                if doubt := player.doubt(time):
+                    warn(time, doubt)
                 yield time, _upright_rgb(frame)
 
 
@@ -36,6 +51,30 @@ def video_duration(path: Path) -> float:
     with _playing(path) as player:
         player.frame_at(_LONGEST_S)
         return player.end_s()
+
+
+def picture_delay(path: Path) -> float:
+    """By how many seconds the first frame follows the sound. A player's clock is that far ahead of ours."""
+    with _playing(path) as player:
+        return player.delay_s
+
+
+def _warn_of_delay(path: Path, player: _Player, warn: Warn) -> None:
+    if player.delay_s > _NOTICEABLE_DELAY_S:
+        warn(
+            None,
+            f"In video '{path}' the picture starts {player.delay_s:.2f} s after the sound. Times count from "
+            "the first frame, so subtract that offset from times that were read off a player.",
+        )
+
+
+class _Decoded(NamedTuple):
+    frame: av.VideoFrame
+    spoilt: bool  # It is damaged, or builds on a frame that is.
+
+    @property
+    def time(self) -> float:
+        return self.frame.time
 
 
 @contextmanager
@@ -52,13 +91,21 @@ def _playing(path: Path) -> Iterator[_Player]:
 class _Player:
     """Moves forward through a video by its own time stamps, and skips from key frame to key frame."""
 
-    _shown: av.VideoFrame
-    _next: av.VideoFrame | None
+    _shown: _Decoded
+    _next: _Decoded | None
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._lost_s: set[float] = set()  # when the frames that could not be decoded were due
         self._rewind()
-        self._origin_s = self._shown.time
+        # A damaged first frame must not move all times.
+        self._origin_s = min([self._shown.time, *self._lost_s])
+        self._stale_s = stale_after(1 / float(self._stream.average_rate or 30))
+        sounds = self._container.streams.audio
+        starts = [
+            float(s.start_time * s.time_base) for s in sounds if s.start_time is not None and s.time_base
+        ]
+        self.delay_s = max(self._origin_s - min(starts, default=self._origin_s), 0.0)
         # Seeking restarts at a key frame, so it pays only across gaps wider than their spacing.
         self._key_spacing_s = 0.5
 
@@ -68,7 +115,8 @@ class _Player:
 
     def end_s(self) -> float:
         """When the frame on show ends."""
-        return self._shown.time - self._origin_s + float(self._shown.duration * (self._shown.time_base or 0))
+        frame = self._shown.frame
+        return frame.time - self._origin_s + float(frame.duration * (frame.time_base or 0))
 
     def frame_at(self, time: float) -> av.VideoFrame:
         target_s = self._origin_s + time + TIME_ROUNDING_S
@@ -76,7 +124,22 @@ class _Player:
             self._seek(target_s)
         while self._next is not None and self._next.time <= target_s:
             self._shown, self._next = self._next, next(self._frames, None)
-        return self._shown
+        return self._shown.frame
+
+    def lost(self, time: float) -> bool:
+        """Whether the frame on show only stands in for one that could not be decoded."""
+        target_s = self._origin_s + time + TIME_ROUNDING_S
+        early = target_s < self._shown.time
+        return any(lost_s <= target_s and (early or self._shown.time < lost_s) for lost_s in self._lost_s)
+
+    def doubt(self, time: float) -> str | None:
+        """Why the frame on show may not be the scene at `time`."""
+        source, shown_s = f"video '{self._path}'", self._shown.time - self._origin_s
+        if self._shown.spoilt:
+            return f"{source} is damaged shortly before {time:g} s, which may spoil that frame. Look at it."
+        if self._next is not None and abs(time - shown_s) > self._stale_s:
+            return gap_message(source, time, shown_s, self._next.time - self._origin_s)
+        return None
 
     def close(self) -> None:
         self._container.close()
@@ -84,7 +147,7 @@ class _Player:
     def _rewind(self) -> None:
         # A playlist could otherwise make FFmpeg open network addresses.
         options = {"protocol_whitelist": "file"}
-        self._container = av.open(str(self._path), options=options, metadata_errors="ignore")
+        self._container = av.open(str(self._path.absolute()), options=options, metadata_errors="ignore")
         stream = self._container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise DataError(f"'{self._path}' has no video that can be decoded. Convert it to H.264.")
@@ -92,6 +155,8 @@ class _Player:
             raise DataError(f"'{self._path}' has more than {MAX_PIXELS // 10**6} megapixels, the limit.")
         self._stream = stream
         if not self._restart(float("inf")):
+            if self._lost_s:
+                raise DataError(f"video '{self._path}' is damaged throughout. Copy or convert it again.")
             raise DataError(f"'{self._path}' has no frames with time stamps. Save it as .mp4 or .mkv.")
 
     def _restart(self, latest_s: float) -> bool:
@@ -103,15 +168,30 @@ class _Player:
         self._shown, self._next = first, next(self._frames, None)
         return True
 
-    def _stamped_frames(self) -> Iterator[av.VideoFrame]:
-        following = None
-        for frame in self._container.decode(self._stream):
-            if self._container.format.name == "avi":
-                # AVI stores no display times, and FFmpeg's guesses are out of order around B-frames.
-                frame.pts = following if frame.dts is None else frame.dts
-            if frame.pts is not None:
+    def _stamped_frames(self) -> Iterator[_Decoded]:
+        following, spoilt_from_s = None, None
+        for packet in self._container.demux(self._stream):
+            try:
+                frames = self._stream.decode(packet)
+            except av.InvalidDataError:
+                stamp = packet.dts if packet.pts is None else packet.pts
+                if stamp is not None and not packet.is_discard:
+                    lost_s = float(stamp * (self._stream.time_base or 0))
+                    self._lost_s.add(lost_s)
+                    spoilt_from_s = lost_s if spoilt_from_s is None else spoilt_from_s
+                continue
+            for frame in frames:
+                if self._container.format.name == "avi":
+                    # AVI stores no display times, and FFmpeg's guesses are out of order around B-frames.
+                    frame.pts = following if frame.dts is None else frame.dts
+                if frame.pts is None:
+                    continue
                 following = frame.pts + frame.duration
-                yield frame
+                if frame.key_frame and spoilt_from_s is not None and frame.time > spoilt_from_s:
+                    spoilt_from_s = None
+                if frame.is_corrupt and spoilt_from_s is None:
+                    spoilt_from_s = frame.time
+                yield _Decoded(frame, spoilt_from_s is not None and frame.time >= spoilt_from_s)
 
     def _seek(self, target_s: float) -> None:
         # Containers that index by decoding time, or not at all, may land too late: then aim earlier.
@@ -129,7 +209,7 @@ class _Player:
 
 def _upright_rgb(frame: av.VideoFrame) -> NDArray[np.uint8]:
     """Phones store frames as the sensor lies, with a matrix that turns or mirrors them for display."""
-    rgb = frame.to_ndarray(format="rgb24")
+    rgb = frame_rgb(frame)
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
         (x_from_x, y_from_x, _), (x_from_y, y_from_y, _), _ = np.frombuffer(matrix, np.int32).reshape(3, 3)
         x_sign, y_sign = x_from_x, y_from_y

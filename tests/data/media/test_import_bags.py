@@ -1,11 +1,8 @@
 import pytest
 
 from cefito_core.data.table.reading import read_dataset
-from tests.data.files import camera, compressed_image, step_numbers, text, write_bag, write_video
-
-
-def steps(*labels, topic="/robot/step"):
-    return [(time, topic, text(name)) for time, name in labels]
+from tests.data.files import camera, compressed_image, step_numbers, write_bag, write_video
+from tests.data.media.recordings import DEMO, DEMO_STEPS, LABELS, between, steps, write_mcap
 
 
 def test_names_start_steps_and_an_empty_one_ends_the_episode(cefito, tmp_path):
@@ -81,3 +78,70 @@ def test_a_step_after_the_camera_stopped_is_not_dropped_silently(cefito, tmp_pat
 def test_what_is_no_source(cefito, tmp_path):
     assert "neither a bag" in cefito("import", tmp_path, "--out", tmp_path / "data").err
     assert "does not exist" in cefito("import", tmp_path / "nothing", "--out", tmp_path / "data").err
+
+
+FRAMES = [message for message in DEMO if message[1] == "/camera"]
+TELEMETRY = {
+    "JSON": ("/camera/metadata", lambda n: f'{{"frame": {n}}}', 0.1),
+    "keys and values": ("/imu/data", lambda n: f"frame_number={n};", 0.1),
+    "a reading": ("/battery", lambda n: f"{12 - n / 7:.2f} V", 1),
+    "a counter": ("/chatter", lambda n: f"hello world {n}", 0.4),
+    "words at the frame rate": ("/detected", lambda n: ["cup", "hand", "plate"][n % 3], 0.1),
+    "a heartbeat": ("/arm/status", lambda n: "OK", 1),
+}
+
+
+def telemetry(topic, say, interval):
+    return steps(*((n * interval, say(n)) for n in range(int(4.8 / interval))), topic=topic)
+
+
+@pytest.mark.parametrize("kind", TELEMETRY.values(), ids=TELEMETRY)
+def test_telemetry_is_not_taken_for_steps(imported, tmp_path, kind):
+    found, said = imported(write_mcap(tmp_path / "run.mcap", FRAMES + telemetry(*kind)))
+    assert found == [("template", 0, 49)]
+    assert kind[0] in said
+
+
+@pytest.mark.parametrize("topic", ["/skill", "/task_info"])
+def test_steps_are_found_among_telemetry(imported, tmp_path, topic):
+    others = [message for kind in TELEMETRY.values() for message in telemetry(*kind)]
+    bag = write_mcap(tmp_path / "run.mcap", FRAMES + others + [(t, topic, name) for t, _, name in LABELS])
+    found, said = imported(bag)
+    assert (found, f"taken from {topic}" in said) == (DEMO_STEPS, True)
+
+
+def test_the_option_has_the_last_word(imported, tmp_path):
+    bag = write_mcap(tmp_path / "run.mcap", DEMO + telemetry(*TELEMETRY["a reading"]))
+    found, said = imported(bag, "--step-topic", "battery")
+    assert (len(found), "holds data such as '12.00 V'" in said) == (4, True)
+    (tmp_path / "data/steps.csv").unlink()
+    assert imported(bag, "--step-topic", "none")[0] == [("template", 0, 49)]
+
+
+def test_a_step_whose_end_the_camera_missed_is_left_out(imported, tmp_path):
+    found, said = imported(write_mcap(tmp_path / "run.mcap", between(0, 2, FRAMES) + LABELS))
+    assert found == DEMO_STEPS[:1]
+    assert "step 'turn' ends at 3.2 s, but /camera stops at 1.9 s. It is left out" in said
+    assert "step 'drop' starts at 3.2 s" in said
+
+
+def test_an_open_step_warns_when_the_bag_outlasts_the_camera(imported, tmp_path):
+    bag = write_mcap(tmp_path / "run.mcap", FRAMES + steps((1, "lift")) + steps((20, "off"), topic="/log"))
+    found, said = imported(bag)
+    assert (found, "15.1 s before the bag ends" in said) == ([("lift", 10, 49)], True)
+
+
+def test_a_gap_is_reported_with_the_steps_that_it_touches(imported, tmp_path):
+    bag = write_mcap(tmp_path / "run.mcap", between(0, 2, FRAMES) + between(3.5, 9, FRAMES) + LABELS)
+    found, said = imported(bag)
+    assert found == [("lift", 4, 17), ("turn", 17, 19), ("drop", 19, 41)]
+    assert ("'turn' ends at 3.2 s" in said, "'drop' starts at 3.2 s" in said, "lift" in said) == (
+        True,
+        True,
+        False,
+    )
+
+
+def test_a_step_that_lasts_no_time_is_named(imported, tmp_path):
+    found, said = imported(write_mcap(tmp_path / "run.mcap", steps((1.7, "wait"), (3.2, "drop")) + DEMO))
+    assert (found, said.count("lasts no time"), "'wait'" in said) == (DEMO_STEPS, 1, True)
