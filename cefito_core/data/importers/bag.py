@@ -10,7 +10,7 @@ from cefito_core.data.importers.bag_labels import step_labels
 from cefito_core.data.importers.segments import Segment, Span, spans
 from cefito_core.data.limits import END_TOLERANCE_S
 from cefito_core.data.media.bags.bag import Bag, Loss, open_bag
-from cefito_core.data.media.bags.camera import Camera, choose_camera
+from cefito_core.data.media.bags.camera import Camera, choose_camera, colour_topics
 from cefito_core.data.media.bags.frames import frame_at
 from cefito_core.data.media.timing import print_warning
 from cefito_core.errors import DataError
@@ -35,6 +35,15 @@ def bag_segments(path: Path, camera: str | None, step_topic: str | None) -> list
         for name, steps in named.items()
         for action, start, end in steps
     ]
+
+
+def bag_cameras(path: Path) -> list[str]:
+    """One topic for each of the bag's colour cameras."""
+    with open_bag(path, lambda *_: None) as bag:
+        # Where there is none, choosing one says why.
+        return colour_topics(bag) or [
+            choose_camera(bag, None, "Record a colour camera.", print_warning).topic
+        ]
 
 
 def _what_is_read(loss: Loss) -> str:

@@ -20,7 +20,7 @@ _ABOUT_A_DEVICE = re.compile(r"description|(metadata|info|version|diagnostics|st
 _DATA = re.compile(r"^[{<].*[}>]$|^\[.*\]$|^\$\w+,|\w=[^;]*;|^[\w ]+[=:] ?-?\d|^-?\d+[.,]\d|\n", re.DOTALL)
 _SHORTEST_SKILL_S = 0.25
 _ENOUGH_TO_JUDGE = 10
-_SAMPLE = 2000
+_GLANCE, _SAMPLE = 30, 2000  # messages
 
 
 def step_labels(bag: Bag, wanted: str | None) -> list[Label]:
@@ -63,15 +63,21 @@ def _step_topic(bag: Bag, wanted: str | None) -> str | None:
 
 def _why_no_steps(bag: Bag, topic: str) -> str | None:
     try:
-        labels = _labels(bag, topic, _SAMPLE)
+        # A topic that accompanies every frame takes long to read, and its first messages give it away.
+        return _doubt(topic, _labels(bag, topic, _GLANCE), False) or _doubt(
+            topic, _labels(bag, topic, _SAMPLE), True
+        )
     except DataError:
         return None  # If it is then taken for steps, reading it names the damage.
+
+
+def _doubt(topic: str, labels: list[Label], whole: bool) -> str | None:
     texts = [text.strip() for _, text in labels if clean_name(text)]
     data = [text for text in texts if _DATA.search(text) or len(text) > MAX_NAME_LENGTH]
     if len(data) > len(texts) / 2:
         return f"it holds data such as {data[0][:40]!r}"
     changes = without_repeats(labels)
-    if len(changes) == 1 and _ABOUT_A_DEVICE.search(topic):
+    if whole and len(changes) == 1 and _ABOUT_A_DEVICE.search(topic):
         return "it describes a device"
     if len(changes) >= _ENOUGH_TO_JUDGE:
         names = [text for _, text in changes if clean_name(text)]

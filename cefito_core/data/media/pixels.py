@@ -111,6 +111,8 @@ def decode_compressed(label: str, data: Any) -> NDArray[np.uint8]:
             f"The frame is a packet of an {codec} video stream, which is read only from bags. "
             "Use the camera's raw or JPEG topic, or make one with `ros2 run image_transport republish`."
         )
+    if _source(label) == "zstd":
+        raise DataError("The zstd transport is not read. Use the camera's raw or `compressed` topic.")
     rgb = decode_picture(content)
     if _is_grey_bayer(label, rgb) and not lost_its_colour(label, rgb):
         # image_transport compresses a mosaic as it is, like a grey picture.

@@ -173,7 +173,7 @@ class _Player:
         for packet in self._container.demux(self._stream):
             try:
                 frames = self._stream.decode(packet)
-            except av.InvalidDataError:
+            except av.FFmpegError:
                 stamp = packet.dts if packet.pts is None else packet.pts
                 if stamp is not None and not packet.is_discard:
                     lost_s = float(stamp * (self._stream.time_base or 0))

@@ -1,7 +1,16 @@
 import pytest
 
+from cefito_core.data.importers.bag import bag_cameras
 from cefito_core.data.table.reading import read_dataset
-from tests.data.files import camera, compressed_image, step_numbers, write_bag, write_video
+from tests.data.files import (
+    camera,
+    compressed_image,
+    numbered,
+    raw_image,
+    step_numbers,
+    write_bag,
+    write_video,
+)
 from tests.data.media.recordings import DEMO, DEMO_STEPS, LABELS, between, steps, write_mcap
 
 
@@ -145,3 +154,11 @@ def test_a_gap_is_reported_with_the_steps_that_it_touches(imported, tmp_path):
 def test_a_step_that_lasts_no_time_is_named(imported, tmp_path):
     found, said = imported(write_mcap(tmp_path / "run.mcap", steps((1.7, "wait"), (3.2, "drop")) + DEMO))
     assert (found, said.count("lasts no time"), "'wait'" in said) == (DEMO_STEPS, 1, True)
+
+
+def test_each_colour_camera_is_listed_once(tmp_path):
+    top = camera(10, "/top/image") + camera(10, "/top/image/compressed", compressed_image)
+    wrist = camera(3, "/wrist/image") + camera(10, "/wrist/image/compressed", compressed_image)
+    depth = [(0, "/top/depth", raw_image(numbered(0), "16UC1"))]
+    bag = write_mcap(tmp_path / "run.mcap", top + wrist + depth)
+    assert bag_cameras(bag) == ["/top/image", "/wrist/image/compressed"]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
+from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +27,7 @@ from cefito_core.errors import DataError
 
 # Of 255. Ten metres in millimetres reach 39, and the whole range of a 12-bit sensor 15.
 _NEARLY_BLACK = 48
+_TRANSPORT = re.compile(r"/(compressed|ffmpeg|foxglove|h264|zstd)$")
 
 
 class Camera:
@@ -132,14 +135,29 @@ class Camera:
             self._warn(None, f"{self.source} {doubt}")
 
 
+def colour_topics(bag: Bag) -> list[str]:
+    """One topic for each camera: no depth, and no second transport of the same pictures."""
+    cameras = [Camera(bag, topic, lambda *_: None) for topic in bag.topics("raw", "compressed")]
+    transports: dict[str, list[Camera]] = defaultdict(list)
+    for camera in cameras:
+        if not camera.holds_depth():
+            transports[_TRANSPORT.sub("", camera.topic)].append(camera)
+    chosen = []
+    for same in transports.values():
+        # The raw topic sorts first and is the best, unless the recorder could not keep up with it.
+        most = max(len(camera.times) for camera in same)
+        chosen.append(next(camera.topic for camera in same if len(camera.times) >= 0.9 * most))
+    return chosen
+
+
 def choose_camera(bag: Bag, wanted: str | None, how_to_choose: str, warn: Warn) -> Camera:
-    """The image topic `wanted`, or the only one that is not depth."""
+    """The image topic `wanted`, or that of the only colour camera."""
     topics = bag.topics("raw", "compressed")
     if not topics:
         raise _no_camera(bag)
     if wanted is None and len(topics) > 1:
-        colour = [topic for topic in topics if not Camera(bag, topic, lambda *_: None).holds_depth()]
-        # A video topic beside one ROS image topic is that camera again, compressed.
+        colour = colour_topics(bag)
+        # Stored tables name no topic for a bag with one of ROS's own image types, whatever else it holds.
         standard = {channel.topic for channel in bag.channels() if channel.type.startswith("sensor_msgs")}
         if len(preferred := [topic for topic in colour if topic in standard] or colour) == 1:
             wanted = preferred[0]

@@ -30,7 +30,7 @@ class McapPart(Part):
         self._schemas: dict[int, records.Schema] = {}
         self._channels: dict[int, Channel] = {}
         self._indexes: dict[Channel, list[tuple[int, Place]]] = defaultdict(list)
-        self._open_chunk: tuple[int, list[records.McapRecord]] = (-1, [])
+        self._open_chunk: tuple[int, dict[Channel | None, list[bytes]]] = (-1, {})
         try:
             indexed = self._load_indexes()
         except Exception:  # Without a footer, any bytes are taken for one.
@@ -47,11 +47,12 @@ class McapPart(Part):
     def read(self, channel: Channel, place: Place) -> bytes:
         offset, rank = place
         if self._open_chunk[0] != offset:
-            self._open_chunk = offset, _contents(next(self._records(offset)))
-        messages = (record for record in self._open_chunk[1] if isinstance(record, records.Message))
-        return [message for message in messages if self._channels.get(message.channel_id) == channel][
-            rank
-        ].data
+            messages = defaultdict(list)
+            for record in _contents(next(self._records(offset))):
+                if isinstance(record, records.Message):
+                    messages[self._channels.get(record.channel_id)].append(record.data)
+            self._open_chunk = offset, messages
+        return self._open_chunk[1][channel][rank]
 
     def _records(self, offset: int) -> Iterator[records.McapRecord]:
         self._file.seek(offset)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from rosbags.rosbag1 import Reader
 
@@ -13,7 +16,7 @@ from cefito_core.data.media.bags.part import Channel, Part, Place
 
 
 class Ros1Part(Part):
-    """A place is a message's time, and its rank among those of its channel with that time."""
+    """A place is a message's position in its channel."""
 
     repair = "rosbag reindex"
 
@@ -24,19 +27,26 @@ class Ros1Part(Part):
         for connection in self._reader.connections:
             self._connections[Channel(connection.topic, connection.msgtype, "ros1")].append(connection)
         self.channels = list(self._connections)
+        self._times: dict[Channel, list[int]] = {}
+        self._upcoming: tuple[Channel, int, Iterator[Any]] | None = None
         if self._reader.message_count:
             self.include(self._reader.start_time, self._reader.end_time - 1)
 
     def index(self, channel: Channel) -> list[tuple[int, Place]]:
-        ranks: dict[int, int] = defaultdict(int)
-        found = []
-        for connection in self._connections[channel]:
-            for entry in self._reader.indexes[connection.id]:
-                found.append((entry.time, (entry.time, ranks[entry.time])))
-                ranks[entry.time] += 1
-        return found
+        if channel not in self._times:
+            indexes = (self._reader.indexes[connection.id] for connection in self._connections[channel])
+            self._times[channel] = sorted(entry.time for index in indexes for entry in index)
+        return [(time_ns, (position, 0)) for position, time_ns in enumerate(self._times[channel])]
 
     def read(self, channel: Channel, place: Place) -> bytes:
-        time_ns, rank = place
-        messages = self._reader.messages(self._connections[channel], time_ns, time_ns + 1)
-        return next(islice(messages, rank, None))[2]
+        position, times = place[0], self._times[channel]
+        upcoming, self._upcoming = self._upcoming, None
+        # The reader finds a time by going through its index from the start, so go on where that is possible.
+        if upcoming and upcoming[:2] == (channel, position):
+            messages = upcoming[2]
+        else:
+            from_time = self._reader.messages(self._connections[channel], times[position])
+            messages = islice(from_time, position - bisect_left(times, times[position]), None)
+        data = bytes(next(messages)[2])
+        self._upcoming = channel, position + 1, messages
+        return data

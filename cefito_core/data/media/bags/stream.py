@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections import deque
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import av
 
@@ -19,25 +20,23 @@ class Stream:
     """Moves forward through the messages, and skips those that no wanted frame depends on."""
 
     def __init__(self, codec: str, count: int, packet: Callable[[int], Picture]) -> None:
-        self._count, self._packet = count, packet
+        self._codec, self._count, self._packet = codec, count, packet
         decoder = av.CodecContext.create("libdav1d" if codec == "av1" else codec, "r")
         assert isinstance(decoder, av.VideoCodecContext)
         decoder.options = {"max_pixels": str(MAX_PIXELS)}
         self._decoder = decoder
         self._reach = 32  # how far back a key frame has had to be looked for
         self._frames = self._decode(0)
-        first = next((decoded for decoded in self._frames if decoded[1] is not None), None)
-        if first is None:
-            raise DataError(
-                f"The {codec} stream has no key frame that can be decoded. If the encoder sends only one, "
-                "start the recorder first; otherwise record the camera's raw or JPEG topic."
-            )
-        self.first = first[0]
-        self._shown: Decoded = first
+        self._shown = next((decoded for decoded in self._frames if decoded[1] is not None), None)
         self._next = next(self._frames, None)
 
     def frame_at(self, index: int) -> tuple[int, av.VideoFrame]:
         """The newest frame by message `index`, with its own index. Indexes must ascend."""
+        if self._shown is None:
+            raise DataError(
+                f"The {self._codec} stream has no key frame that can be decoded. If the encoder sends only "
+                "one, start the recorder first; otherwise record the camera's raw or JPEG topic."
+            )
         # With B-frames the order of the messages is not that of the frames, and only counting finds it.
         if self._next and index - self._next[0] > self._reach and not self._decoder.has_b_frames:
             self._jump(index)
@@ -96,7 +95,7 @@ class Stream:
                 sound = key is not None and not (spoilers and spoilers[0] <= sent)
                 yield heapq.heappop(waiting) if waiting else sent, frame if sound else None
 
-    def _next_packet(self, index: int, numbers: deque[int | None]) -> av.Packet[av.VideoStream] | None:
+    def _next_packet(self, index: int, numbers: deque[int | None]) -> av.Packet[Any] | None:
         """None after the last one, which makes the decoder give up the frames that it holds back."""
         if index == self._count:
             numbers.clear()
@@ -105,7 +104,7 @@ class Stream:
         if not picture.data:  # The decoder would take it for the end.
             raise DataError("The packet is empty.")
         numbers.append(picture.number)
-        packet: av.Packet[av.VideoStream] = av.Packet(picture.data)
+        packet = av.Packet(picture.data)
         packet.pts = index
         return packet
 
