@@ -25,6 +25,8 @@ SIGNATURES = {
     # A facts bundle's only graph: [cameras, size, size, 3] to [facts], [facts, cameras, rows, columns]
     # and [cameras, rows, columns].
     "reader": Signature(("observation",), ("logits", "maps", "strangeness")),
+    # Not in a bundle: it is defined in `facts/step.onnxtxt`, and stored with the package.
+    "facts_step": Signature((), ("chosen", "chosen_promise", "cut", "count")),
     "encoder": Signature(("observation",), ("latent", "strangeness")),
     "classifier": Signature(("start", "goal"), ("task_cost",)),
     "proposal": Signature(("start", "goal", "hidden", "parents", "skills"), ("next_cost",), ("new_hidden",)),

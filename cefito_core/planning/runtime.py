@@ -44,9 +44,9 @@ class OnnxGraphs:
         self._replayed: set[str] = set()
         self._replayer, self._unrecorded = Replayer(device), run_options()
         for name, model in models.items():
-            self.add(name, model)
+            self._add(name, model)
 
-    def add(self, name: str, model: bytes) -> None:
+    def _add(self, name: str, model: bytes) -> None:
         """Load one graph. On a GPU it is also tried, since a missing cuDNN shows only when it is called."""
         heavy = name in _HEAVY
         threads = (self._threads or 0) if heavy else 1
@@ -55,7 +55,7 @@ class OnnxGraphs:
         if self.device == "cpu":
             self._sessions[name] = _open(name, model, [(_CPU, {})], threads)
             return
-        if not self._tensorrt:
+        if not self._tensorrt and name != "facts_step":  # whose shapes depend on its inputs' values
             # ONNX Runtime refuses to record a graph that leaves part of its work to the CPU.
             with contextlib.suppress(DeviceError):
                 self._sessions[name] = _open(name, model, _cuda(enable_cuda_graph=1), threads)

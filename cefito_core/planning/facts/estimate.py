@@ -20,7 +20,7 @@ _LARGEST_PAIR = 200  # states of two things
 _TABLE_WORK = 2e8  # additions for all tables together, which are made at load
 
 
-class _Bill(NamedTuple):
+class Bill(NamedTuple):
     """One thing's tables for a goal, end to end: partner i's starts at `offsets[i]`."""
 
     thing: int
@@ -70,9 +70,9 @@ class Estimate:
     def __init__(self, distances: Distances, accepted: Bools, allowed: Bools) -> None:
         space = distances.space
         self._place = space.place
-        self._parity = distances.parity.toward(accepted, allowed)
-        self._alone = np.zeros(len(accepted))
-        self._bills = []
+        self.parity = distances.parity.toward(accepted, allowed)
+        self.alone = np.zeros(len(accepted))
+        self.bills = []
         ends = [np.flatnonzero(accepted[facts]) for facts in space.facts_of]
         for thing, facts in enumerate(space.facts_of):
             alone = distances.alone[thing][ends[thing]].min(axis=0)
@@ -85,21 +85,21 @@ class Estimate:
             if tables:
                 offsets = np.cumsum([0, *map(len, tables.values())])[:-1, None]
                 joined = np.concatenate(list(tables.values()))
-                self._bills.append(_Bill(thing, len(facts), np.array(list(tables)), offsets, joined))
+                self.bills.append(Bill(thing, len(facts), np.array(list(tables)), offsets, joined))
             else:
-                self._alone[facts] = alone
+                self.alone[facts] = alone
 
     def __call__(self, states: Ints) -> Floats:
         """[things, n] to [n]; infinite where the goal is out of reach."""
-        total: Floats = self._alone.take(states).sum(axis=0)
-        places = self._place.take(states) if self._bills or self._parity else states
-        for thing, size, partners, offsets, table in self._bills:
+        total: Floats = self.alone.take(states).sum(axis=0)
+        places = self._place.take(states) if self.bills or self.parity else states
+        for thing, size, partners, offsets, table in self.bills:
             cells = places[partners]
             cells *= size
             cells += offsets
             cells += places[thing]
             total += table.take(cells).max(axis=0)
-        return total + self._parity(places) if self._parity else total
+        return total + self.parity(places) if self.parity else total
 
 
 def all_distances(

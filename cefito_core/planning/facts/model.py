@@ -19,6 +19,7 @@ from cefito_core.planning.facts.goal import Target, make_target
 from cefito_core.planning.facts.reachable import out_of_reach
 from cefito_core.planning.facts.reading import Interpreter
 from cefito_core.planning.facts.search import Problem, search
+from cefito_core.planning.facts.shortlist import Shortlister
 from cefito_core.planning.facts.space import Space
 from cefito_core.planning.facts.trust import Judge, Trial
 from cefito_core.planning.graphs import BEST_K, Graphs
@@ -46,6 +47,7 @@ class FactsModel:
         self._flaws = refusals.flaws(self.domain)
         self.usable = np.array([not flaw for flaw in self._flaws])
         self._distances = Distances(self.space, self.usable)
+        self._gpu: Shortlister | None = None
 
     def observe(self, prepared: NDArray[Any]) -> Observation:
         logits, maps, strangeness = self._graphs.run("reader", prepared)
@@ -93,7 +95,7 @@ class FactsModel:
         target = self.target(goal, request)
         problem = self._problem(start, target, request)
         poll()
-        plans, proven = search(self._distances, problem, poll)
+        plans, proven = search(self._distances, problem, poll, self._gpu)
         scores = dict(plans)
         trials = {plan: self._try(start, goal, target, plan) for plan in scores}
         preferred = self.vocabulary.skills(request.prefer)
@@ -145,7 +147,8 @@ class FactsModel:
         return replace(plan, differences=differences(self.domain, states[0], target))
 
     def warm_up(self, blank: Observation) -> None:
-        """Encoding `blank` met the only shape that the device sees."""
+        """Encoding `blank` met the reader's only shape. Wide steps of search go to the device too."""
+        self._gpu = Shortlister(self._graphs.device, self.space)
 
     def _problem(self, start: Observation, target: Target, request: Request) -> Problem:
         steps = request.steps

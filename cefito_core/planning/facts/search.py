@@ -7,7 +7,9 @@ have done better proves its plan the cheapest, or that there is none.
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +19,8 @@ from cefito_core.errors import DeadlineError, SearchTooLargeError
 from cefito_core.planning.facts.domain import State
 from cefito_core.planning.facts.estimate import Distances, Estimate
 from cefito_core.planning.facts.reachable import out_of_reach
-from cefito_core.planning.facts.space import Bools, Floats, Ints
+from cefito_core.planning.facts.shortlist import Shortlister
+from cefito_core.planning.facts.space import Bools, Children, Floats, Ints
 from cefito_core.planning.graphs import BEST_K
 from cefito_core.planning.request import Poll
 
@@ -49,13 +52,13 @@ class Found(NamedTuple):
     proven: bool
 
 
-def search(distances: Distances, problem: Problem, poll: Poll) -> Found:
+def search(distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister | None = None) -> Found:
     """At the deadline it returns the plans in hand, or raises `DeadlineError` if it has none."""
     if problem.steps in (None, 0):
         reached = problem.accepted[list(problem.start)].all()
         if reached or problem.steps == 0:
             return Found([((), 0.0)] if reached else [], True)
-    space, beam, proven = distances.space, _Beam(distances, problem, poll), False
+    space, beam, proven = distances.space, _Beam(distances, problem, poll, gpu), False
     enough = len(_BREADTHS) if problem.exhaustive else 2 if np.ptp(space.costs) == 0 else 3
     try:
         for number, (breadth, work) in enumerate(zip(_BREADTHS, _WORK, strict=True), 1):
@@ -79,7 +82,8 @@ def search(distances: Distances, problem: Problem, poll: Poll) -> Found:
 class _Beam:
     """The passes of one search, which share the plans found."""
 
-    def __init__(self, distances: Distances, problem: Problem, poll: Poll) -> None:
+    def __init__(self, distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister | None) -> None:
+        self._gpu = gpu if problem.steps is None else None
         self._space, self._problem, self._poll = distances.space, problem, poll
         self._estimate = Estimate(distances, problem.accepted, problem.allowed)
         self._dearest = float(self._space.tolls.max())
@@ -97,9 +101,10 @@ class _Beam:
             self._poll()
             if work < 0:
                 return False
-            parents, skills, children, tolls = self._space.expand(states, problem.allowed)
-            work -= len(skills) + _STEP_WORK
-            width = max(_FEWEST_KEPT, breadth * len(spent) // max(len(skills), len(spent)))
+            width_for = functools.partial(_width, breadth, len(spent))
+            (parents, skills, children, tolls), count = self._expand(states, spent, width_for, seen)
+            work -= count + _STEP_WORK
+            width = width_for(count)
             paid, ahead = spent[parents] + tolls, self._estimate(children)
             left = None if problem.steps is None else problem.steps - len(trail) - 1
             if not left:
@@ -116,6 +121,20 @@ class _Beam:
             trail.append((parents[kept], skills[kept]))
             states, spent = children.take(kept, axis=1), paid[kept]
         return max(missed, floor) >= self._bound
+
+    def _expand(
+        self, states: Ints, spent: Floats, width_for: Callable[[int], int], seen: dict[bytes, float]
+    ) -> tuple[Children, int]:
+        """The successors, of which a GPU leaves out those that would not be kept, and the number of all."""
+        allowed = self._problem.allowed
+        if self._gpu and (
+            best := self._gpu.expand(
+                states, spent, allowed, self._estimate, self._bound, width_for, seen, _keys
+            )
+        ):
+            return best
+        children = self._space.expand(states, allowed)
+        return children, len(children.skills)
 
     def _select(
         self, states: Ints, paid: Floats, promise: Floats, width: int, seen: dict[bytes, float]
@@ -142,6 +161,10 @@ class _Beam:
             parent = parents[parent]
         self.plans[tuple(reversed(backwards))] = toll
         self._bound = min(self._bound, toll * _ROUNDING)
+
+
+def _width(breadth: int, states: int, successors: int) -> int:
+    return max(_FEWEST_KEPT, breadth * states // max(successors, states))
 
 
 def _keys(states: Ints) -> list[bytes]:

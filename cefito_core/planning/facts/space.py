@@ -84,8 +84,8 @@ class Space:
         for number, rule in doubts:
             self.doubted[number, rule.facts[0]] += self._doubt_toll(rule) * (len(rule.facts) == 1)
         joint_doubts = [one for one in doubts if len(one[1].facts) > 1]
-        self._joint_doubts = Conjunctions(joint_doubts, self.thing_of)
-        self._joint_tolls = np.array([self._doubt_toll(rule) for _, rule in joint_doubts])
+        self.joint_doubts = Conjunctions(joint_doubts, self.thing_of)
+        self.joint_tolls = np.array([self._doubt_toll(rule) for _, rule in joint_doubts])
         self._has_doubts = bool(doubts)
 
     def by_thing(self, marked: Bools) -> Bools:
@@ -99,17 +99,20 @@ class Space:
         if len(self.joint.skills):
             rules, columns = self.joint.held(states)
             startable[columns, self.joint.skills[rules]] = False
-        parents, skills = np.divmod(np.flatnonzero(startable), len(allowed))
+        return self.apply(states, *np.divmod(np.flatnonzero(startable), len(allowed)))
+
+    def apply(self, states: Ints, parents: Ints, skills: Ints) -> Children:
+        """Run each of `skills` in its column `parents` of `states`, and leave out what changes nothing."""
         before = states.take(parents, axis=1)
         cells = before + skills * self.after.shape[1]
         after, tolls = self.after.take(cells), self.tolls.take(skills)
         if self._has_doubts:
             tolls += self.doubted.take(cells).sum(axis=0)
-        if len(self._joint_tolls):
-            rules, columns = self._joint_doubts.held(states)
-            places = columns * len(allowed) + self._joint_doubts.skills[rules]
-            extra = np.bincount(places, self._joint_tolls[rules], startable.size)
-            tolls += extra[parents * len(allowed) + skills]
+        if len(self.joint_tolls):
+            rules, columns = self.joint_doubts.held(states)
+            places = columns * len(self.tolls) + self.joint_doubts.skills[rules]
+            extra = np.bincount(places, self.joint_tolls[rules], states.shape[1] * len(self.tolls))
+            tolls += extra[parents * len(self.tolls) + skills]
         changed = (after != before).any(axis=0)
         if changed.all():
             return Children(parents, skills, after, tolls)
