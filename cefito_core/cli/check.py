@@ -1,7 +1,6 @@
 """`cefito check`."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +17,10 @@ def check(
     findings = check_dataset(data)
     counts = findings.counts()
     if as_json:
-        errors, warnings = ([asdict(p) for p in part] for part in (findings.errors, findings.warnings))
+        errors, warnings = (
+            [{"line": p.line, "message": p.message, **({"file": p.file} if p.file else {})} for p in part]
+            for part in (findings.errors, findings.warnings)
+        )
         print(json.dumps({"format_version": 1, **counts, "errors": errors, "warnings": warnings}))
     else:
         for kind, problems in (("error", findings.errors), ("warning", findings.warnings)):

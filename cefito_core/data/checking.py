@@ -27,13 +27,17 @@ class Findings:
     warnings: list[Problem]
 
     def counts(self) -> dict[str, int | str]:
+        """`cameras` and `failed_steps` are there only for a dataset that has any."""
         episodes = self.dataset.episodes
+        failed = sum(step.failed for episode in episodes for step in episode.steps)
+        optional = {"cameras": len(self.dataset.cameras), "failed_steps": failed}
         return {
             "kind": self.dataset.kind,
             "episodes": len(episodes),
             "steps": sum(len(episode.steps) for episode in episodes),
             "actions": len({step.action for episode in episodes for step in episode.steps}),
             "tasks": len({episode.task for episode in episodes}),
+            **{key: count for key, count in optional.items() if count},
         }
 
 
@@ -41,16 +45,21 @@ def check_dataset(path: Path) -> Findings:
     """Read the table and decode every frame that it names."""
     dataset, errors = scan_dataset(path)
     frames = frames_of(dataset.episodes)
-    digests: dict[Frame, bytes] = {}
+    digests: dict[Frame, tuple[bytes, ...]] = {}
+    warnings = list(dataset.warnings)
     for frame, content in track(
-        scan_frames(dataset, frames), "Reading frames", len(frames), console=console, transient=True
+        scan_frames(dataset, frames, warnings.append),
+        "Reading frames",
+        len(frames),
+        console=console,
+        transient=True,
     ):
         if isinstance(content, Problem):
             errors.append(content)
         else:
             views = content.values() if dataset.cameras else [content]
-            digests[frame] = hashlib.sha256(b"".join(view.tobytes() for view in views)).digest()
-    warnings = [*dataset.warnings, *find_weaknesses(dataset, digests)]
+            digests[frame] = tuple(hashlib.sha256(view.tobytes()).digest() for view in views)
+    warnings = [*dict.fromkeys(warnings), *find_weaknesses(dataset, digests)]
     if not errors:
         try:
             split_episodes(dataset, seed=0)

@@ -87,7 +87,7 @@ def _share(count: int, *, at_least_one: bool) -> int:
 
 
 def _labels(group: _Group) -> set[tuple[str, str]]:
-    return {(episode.task, step.action) for episode in group for step in episode.steps}
+    return {(episode.task, step.action) for episode in group for step in episode.steps if not step.failed}
 
 
 def _hold_out(

@@ -85,3 +85,45 @@ def test_weaknesses_of_recordings(cefito, tmp_path):
     assert "line 4: recording 'bag' is in two splits" in result.out
     assert "only 2 episodes" in result.out
     assert "a separate one to validate on" in result.out
+
+
+def test_things_with_like_names_are_no_near_duplicates(check):
+    names = [f"{verb} the {thing}" for verb in ("lift", "rinse") for thing in ("cup", "cap")]
+    assert "near-duplicate" not in str(check(*(f"a,{name},40.png,41.png," for name in names)))
+
+
+def test_a_failed_step_may_change_nothing_but_shows_no_result(cefito, tmp_path):
+    write_pictures(tmp_path, 42)
+    rows = ("a,open drawer,40.png,40.png,,failed", "b,pour,40.png,40.png,,failed", "c,NaN,40.png,41.png,,")
+    findings = json.loads(
+        cefito("check", write_table(tmp_path, f"{HEADER},outcome", *SOUND, *rows), "--json").out
+    )
+    assert findings["failed_steps"] == 2
+    assert [(found["line"], found["message"].split()[2]) for found in findings["warnings"]] == [
+        (23, "always"),
+        (24, "is"),
+        (24, "looks"),
+    ]
+
+
+def test_cameras_that_add_nothing(cefito, tmp_path):
+    write_pictures(tmp_path, 4)
+    header = "episode,action," + ",".join(f"before:{name},after:{name}" for name in "abc")
+    rows = [f"{n},open,{n}.png,{n + 1}.png,{n}.png,{n + 1}.png,3.png,3.png" for n in (0, 1)]
+    out = cefito("check", write_table(tmp_path, header, *rows)).out
+    assert "cameras 'a' and 'b' show the same" in out
+    assert "camera 'c' always shows the same" in out
+    assert "cameras: 3" in out
+
+
+def test_a_fault_of_the_skills_file_names_that_file(check, tmp_path):
+    (tmp_path / "skills.yaml").write_text("# Monday\nirreversible: [open drawr]")
+    (error,) = check()["errors"]
+    assert (error["file"], error["line"], "'open drawer'" in error["message"]) == ("skills.yaml", 2, True)
+
+
+def test_a_frame_from_before_a_gap_is_a_warning_with_its_line(cefito, tmp_path):
+    write_bag(tmp_path / "bag", camera(20) + camera(100, first=90))
+    write_table(tmp_path, "episode,action,recording,start,end", "1,a,bag,0,1", "1,a,bag,1,8")
+    warnings = json.loads(cefito("check", tmp_path, "--json").out)["warnings"]
+    assert [found["line"] for found in warnings if "s old" in found["message"]] == [3]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, NonNegativeInt, TypeAdapter, ValidationError
 
 from cefito_core.console import console
+from cefito_core.data.importers.labels.label_studio import is_label_studio
 from cefito_core.data.importers.pickles import read_frames_features
 from cefito_core.data.names import name_key
 from cefito_core.data.table.writing import StepRow, append_steps
@@ -32,6 +33,14 @@ class _Window(BaseModel):
 
 class _Record(BaseModel):
     id: _Window
+
+
+def is_window_file(path: Path) -> bool:
+    """Label Studio exports JSON too. Any other is taken for windows, whose reader says what it lacks."""
+    if path.suffix.lower() != ".json":
+        return False
+    text = path.read_text("utf-8", "replace") if path.is_file() else ""
+    return '"legal_range"' in text or not is_label_studio(text)
 
 
 def import_windows(files: Sequence[Path], out: Path, features: Path | None, taxonomy: Path | None) -> int:

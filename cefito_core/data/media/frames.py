@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
+from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Frame
 from cefito_core.data.media.features import read_feature_rows
+from cefito_core.data.media.paths import is_bag
 from cefito_core.data.media.pictures import read_picture
 from cefito_core.data.problems import Problem
 from cefito_core.data.table.rows import is_feature_file
 from cefito_core.errors import DataError, needs_extra
 
-_BAG_SUFFIXES = (".mcap", ".db3", ".zstd", ".yaml", ".bag")
 _Read = NDArray[Any] | DataError
+# Takes one camera's frames in a file, the time that a warning is about or None for all, and its message.
+_Warn = Callable[[set[Frame], float | None, str], None]
 
 
 def read_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Any]]:
@@ -26,23 +30,37 @@ def read_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Fra
     If the dataset names cameras, a frame comes with a dict of one picture for each, in their order.
     One frame is in memory at a time. A `DataError` names the line of `steps.csv`.
     """
-    for frame, content in scan_frames(dataset, frames):
+
+    def warn(problem: Problem) -> None:
+        console.print(f"warning: {problem.describe(dataset.path)}")
+
+    for frame, content in scan_frames(dataset, frames, warn):
         if isinstance(content, Problem):
             raise DataError(content.describe(dataset.path))
         yield frame, content
 
 
-def scan_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Any | Problem]]:
-    """Like `read_frames`, but go on after a fault. A file that cannot be read is reported once."""
+def scan_frames(
+    dataset: Dataset, frames: Iterable[Frame], warn: Callable[[Problem], None]
+) -> Iterator[tuple[Frame, Any | Problem]]:
+    """Like `read_frames`, but go on after a fault. A file that cannot be read is reported once.
+
+    `warn` hears of frames that can be read but may not be what was meant, such as one from before a gap.
+    """
     by_source: dict[Hashable, set[Frame]] = defaultdict(set)
     for frame in frames:
         by_source[tuple((view.path, view.topic, view.at is None) for view in frame.views)].add(frame)
     steps = sorted((s for episode in dataset.episodes for s in episode.steps), key=lambda step: -step.line)
-    lines = {frame: step.line for step in steps for frame in (step.before, step.after)}
+    lines = {view: s.line for s in steps for f in (s.before, s.after) for view in (f, *f.views)}
+
+    def warn_at_line(views: set[Frame], time: float | None, message: str) -> None:
+        meant = (lines[view] for view in views if view in lines and time in (None, view.at))
+        warn(Problem(min(meant, default=None), message))
+
     first: tuple[Path, int] | None = None
     for wanted in by_source.values():
         try:
-            for frame, views in _read_views(wanted):
+            for frame, views in _read_views(wanted, warn_at_line):
                 if faults := [view for view in views if isinstance(view, DataError)]:
                     yield frame, Problem(lines.get(frame), str(faults[0]))
                     continue
@@ -59,23 +77,18 @@ def scan_frames(dataset: Dataset, frames: Iterable[Frame]) -> Iterator[tuple[Fra
             yield frame, Problem(lines.get(frame), str(error))
 
 
-def is_bag(path: Path) -> bool:
-    """Whether `path` names a bag: its folder, its `metadata.yaml`, one of its parts, or a ROS 1 file."""
-    return path.is_dir() or path.suffix.lower() in _BAG_SUFFIXES
-
-
-def _read_views(frames: set[Frame]) -> Iterator[tuple[Frame, list[Any]]]:
+def _read_views(frames: set[Frame], warn: _Warn) -> Iterator[tuple[Frame, list[Any]]]:
     """The cameras' files are read side by side, so that none has to wait in memory for the others."""
     ordered = sorted(frames, key=lambda frame: [view.at or 0 for view in frame.views])
-    cameras = [_in_order(views) for views in zip(*(frame.views for frame in ordered), strict=True)]
+    cameras = [_in_order(views, warn) for views in zip(*(frame.views for frame in ordered), strict=True)]
     for frame, *views in zip(ordered, *cameras, strict=True):
         yield frame, views
 
 
-def _in_order(views: tuple[Frame, ...]) -> Iterator[_Read]:
+def _in_order(views: tuple[Frame, ...], warn: _Warn) -> Iterator[_Read]:
     """The content of each of `views`, which lie in one file and may repeat."""
     uses = Counter(views)
-    source = _read_source(set(views))
+    source = _read_source(set(views), warn)
     held: dict[Frame, _Read] = {}
     for view in views:
         while view not in held:
@@ -85,7 +98,7 @@ def _in_order(views: tuple[Frame, ...]) -> Iterator[_Read]:
     held.update(source)  # Lets the reader finish, and close its file.
 
 
-def _read_source(frames: set[Frame]) -> Iterator[tuple[Frame, _Read]]:
+def _read_source(frames: set[Frame], warn: _Warn) -> Iterator[tuple[Frame, _Read]]:
     one = next(iter(frames))
     by_time = {frame.at: frame for frame in frames if frame.at is not None}
     if not by_time:
@@ -97,10 +110,10 @@ def _read_source(frames: set[Frame]) -> Iterator[tuple[Frame, _Read]]:
     elif is_bag(one.path):
         with needs_extra("train"):
             from cefito_core.data.media.bags import read_bag_frames
-        found = read_bag_frames(one.path, one.topic, sorted(by_time))
+        found = read_bag_frames(one.path, one.topic, sorted(by_time), partial(warn, frames))
     else:
         with needs_extra("train"):
             from cefito_core.data.media.videos import read_video_frames
-        found = read_video_frames(one.path, sorted(by_time))
+        found = read_video_frames(one.path, sorted(by_time), partial(warn, frames))
     for at, content in found:
         yield by_time[at], content

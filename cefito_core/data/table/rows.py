@@ -87,13 +87,13 @@ class RowReader:
         return Row(episode, task or "", split, step, outcome)
 
     def _source_columns(self, camera: str) -> dict[str, str]:
-        """For each kind of cell, the camera's own column, or else the one that all cameras share."""
+        """For each kind of cell, the camera's own column if it has one, or else the shared one."""
         own = {kind: column_key(for_camera(kind, camera)) for kind in SOURCE_COLUMNS}
         return {kind: column if column in self._columns else kind for kind, column in own.items()}
 
     def _swallows_rows(self, line: int, cells: list[str]) -> bool:
         """Whether a quoted cell holds whole rows, and not just a note of several lines."""
-        if len(cells) < len(self._columns) and "\n" in cells[-1]:
+        if line == self._sheet.rows[-1][0] and len(cells) < len(self._columns) and "\n" in cells[-1]:
             return True
         quoted = "".join(cell for cell in cells if "\n" in cell)
         inside = self._sheet.lines[line : line + quoted.count("\n")]
@@ -107,6 +107,9 @@ class RowReader:
         return False
 
     def _view(self, source: dict[str, str]) -> tuple[Frame, Frame] | None:
+        if self._sheet.cameras:
+            cells = self._cells
+            source = {kind: kind if cells[kind] and not cells[own] else own for kind, own in source.items()}
         has_pictures = source["before"] in self._columns and source["after"] in self._columns
         if not has_pictures or self._cells[source["recording"]]:
             return self._moments(source)

@@ -68,6 +68,20 @@ def column_values(path: Path, column: str) -> list[str]:
     return [name for name in dict.fromkeys(names) if name]
 
 
+def episode_files(path: Path) -> dict[str, Path]:
+    """For each episode, the first file that it names, even if some rows have faults; none if no table."""
+    if not _has_content(table := _table(path)):
+        return {}
+    sheet, typed = read_sheet(table), {}
+    for _, cells in reversed(list(sheet.body())):
+        row = {key: unquote_formula(cell.strip()) for key, cell in zip(sheet.columns, cells, strict=False)}
+        files = (
+            cell for key, cell in row.items() if cell and key.partition(":")[0] in ("before", "recording")
+        )
+        typed[clean_name(row.get("episode", ""))] = next(files, "").replace("\\", "/")
+    return {name: (table.parent / file).resolve() for name, file in typed.items()}
+
+
 def _table(path: Path) -> Path:
     return find_table(path) if path.exists() or path.suffix.lower() == ".csv" else path / TABLE_NAME
 
