@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 
 import typer
 
-from cefito_core.cli import bench, check, evaluate, importing, plan, train
+from cefito_core.cli import bench, check, evaluate, importing, inspect, pddl, plan, see, train
 from cefito_core.console import console
 from cefito_core.errors import CefitoError
 
@@ -21,6 +21,8 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for command in (check.check, train.train, evaluate.evaluate, plan.plan, bench.bench):
+        app.command()(command)
+    for command in (inspect.inspect, see.see, pddl.pddl):
         app.command()(command)
     app.command("import")(importing.import_steps)
     for entry in entry_points(group="cefito.commands"):

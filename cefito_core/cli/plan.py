@@ -2,62 +2,58 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from numpy.typing import NDArray
-from PIL import Image
 
+from cefito_core.cli import scenes
 from cefito_core.console import console
-from cefito_core.data.media.features import read_vector
-from cefito_core.data.media.pictures import read_picture
-from cefito_core.errors import RequestError
-from cefito_core.files import atomic_file
 from cefito_core.planning.picture import draw_plan
 from cefito_core.planning.plan import Plan
-from cefito_core.planning.planner import Observation, Planner
+from cefito_core.planning.planner import Planner
+from cefito_core.planning.request import Request
 
 
 def plan(
-    bundle: Annotated[Path, typer.Argument(help="The folder that `cefito train` wrote.")],
-    start: Annotated[Path, typer.Argument(help="A picture of the scene now, or a .npy feature vector.")],
-    goal: Annotated[Path, typer.Argument(help="A picture of the goal, or a .npy feature vector.")],
+    bundle: scenes.Bundle,
+    start: scenes.Start,
+    goal: scenes.Goal = None,
+    want: scenes.Wants = None,
+    about: scenes.About = None,
     steps: Annotated[int | None, typer.Option(help="The exact plan length.")] = None,
-    task: Annotated[str | None, typer.Option(help="Search this task only.")] = None,
-    forbid: Annotated[list[str] | None, typer.Option(help="An action to leave out; repeatable.")] = None,
+    task: scenes.Task = None,
+    forbid: scenes.Forbid = None,
     deadline: Annotated[
         float | None, typer.Option(help="Seconds until the best plan so far is taken.")
     ] = None,
     min_confidence: Annotated[float | None, typer.Option(help="Below this, answer `uncertain`.")] = None,
-    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Score every sequence.")] = False,
-    device: Annotated[str, typer.Option(help="auto, cuda or cpu.")] = "auto",
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Search with no budget.")] = False,
+    device: scenes.Device = "auto",
+    as_json: scenes.AsJson = False,
     picture: Annotated[Path | None, typer.Option(help="Draw start, goal and steps into this .png.")] = None,
 ) -> None:
-    """Plan the actions that lead from START to GOAL."""
-    planner = Planner.load(bundle, device)
-    console.print(planner.device_note)
-    on_pictures = planner.manifest.kind == "pictures"
-    if picture and not on_pictures:
-        raise RequestError(f"--picture needs pictures, but {bundle} was trained on features. Leave it out.")
-    if picture and picture.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise RequestError(f"--picture {picture}: end the name in .png or .jpg.")
-    now, wanted = ((read_picture if on_pictures else read_vector)(path) for path in (start, goal))
-    result = planner.plan(
-        _encode(planner, now, start),
-        _encode(planner, wanted, goal),
-        steps,
+    """Plan the skills that lead from START to GOAL, or to the results of the skills in --want."""
+    request = Request(
+        steps=steps,
         task=task,
         forbidden=forbid or (),
         deadline_s=deadline,
         min_confidence=min_confidence,
         exhaustive=exhaustive,
+        wants=want or (),
+        about=about or (),
     )
+    planner = Planner.load(bundle, device)
+    console.print(planner.device_note)
+    scenes.check_drawing(planner, picture)
+    now, seen = scenes.read_scene(planner, start)
+    shown, wanted = (want or [], None) if goal is None else scenes.read_scene(planner, goal)
+    result = planner.answer(seen, wanted, request)
     if picture:
-        with atomic_file(picture) as draft:
-            Image.fromarray(draw_plan(now, wanted, result)).save(draft)  # type: ignore[arg-type]
+        scenes.save_drawing(picture, draw_plan(now, shown, result))
     print(json.dumps(result.to_dict()) if as_json else describe(result))
 
 
@@ -65,15 +61,15 @@ def describe(result: Plan) -> str:
     """A plan as lines for a person."""
     if result.reason:
         return f"{result.status}: {result.reason}"
-    proof = "proven best" if result.optimal else "best within the budget"
-    headline = f"{result.status} (confidence {result.confidence:.2f}, energy {result.energy:.3f}, {proof})"
-    return "\n".join(
-        [headline, *(f"  {number}. {action}" for number, action in enumerate(result.actions, 1))]
-    )
-
-
-def _encode(planner: Planner, content: NDArray[Any], path: Path) -> Observation:
-    try:
-        return planner.encode(content)
-    except RequestError as error:
-        raise RequestError(f"{path}: {error}") from None
+    figures = [f"confidence {result.confidence:.2f}"]
+    figures += [f"energy {result.energy:.3f}"] * bool(result.energy)
+    figures += [f"cost {result.cost:g}"] * (result.cost not in (0, len(result.actions)))
+    figures += ["search stopped at its budget"] * (not result.optimal)
+    lines = [f"{result.status} ({', '.join(figures)})"]
+    for number, (skill, why) in enumerate(itertools.zip_longest(result.actions, result.explanation), 1):
+        notes = "; ".join([why] * bool(why) + ["cannot be undone"] * (skill in result.irreversible))
+        lines.append(f"  {number}. {skill}" + f"  ({notes})" * bool(notes))
+    if result.differences:
+        lines += ["Differences:", *(f"  {difference}" for difference in result.differences)]
+    meaning = "these steps, each done right, reach the goal" if result.actions else "the goal already holds"
+    return "\n".join([*lines, f"Confidence is the estimated probability that {meaning}."])

@@ -19,6 +19,7 @@ from cefito_core.planning.graphs import Graphs, file_of
 from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.model import Model, Ranking
 from cefito_core.planning.observation import Observation
+from cefito_core.planning.pddl.files import pddl_files
 from cefito_core.planning.plan import Candidate, Plan, Status
 from cefito_core.planning.preprocess import prepare_scene
 from cefito_core.planning.request import Request, needs_facts
@@ -177,6 +178,19 @@ class Planner:
         if not seen.familiar:
             return []
         return looking.experiments(model.domain, model.ways_back, model.sight(seen).reading)
+
+    def to_pddl(self, start: Scene, goal: Goal, **options: Any) -> dict[str, str]:
+        """The text of `domain.pddl`, `problem.pddl` and `skills.json`, by name. options: as for `rank`.
+
+        A picture that cannot be read is a `RequestError`: the problem would state what is not so.
+        """
+        model = self._facts("Writing PDDL")
+        now, wanted, request = self._encode_ends(start, goal, Request(**options))
+        if refusal := self._unusable() or model.check(now, wanted, request):
+            raise RequestError(refusal.reason)
+        problem = model.problem(now, model.target(wanted, request), request)
+        certain = 1 - request.threshold(self.manifest.planning.min_confidence)
+        return pddl_files(model.domain, np.flatnonzero(model.usable).tolist(), problem, certain)
 
     def _facts(self, purpose: str) -> FactsModel:
         if not isinstance(self._model, FactsModel):

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypedDict
 
+from pydantic import TypeAdapter
+
 from cefito_core.errors import RequestError
+from cefito_core.planning.pddl.files import SKILLS
 from cefito_ros.adapters._steps import executable_actions, look_up
 
 _PDDL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
@@ -22,15 +28,20 @@ class PlanItem(TypedDict):
     duration: float
 
 
-def to_items(plan: Any, pddl_actions: Mapping[str, str], duration_s: float = 1.0) -> list[PlanItem]:
+def to_items(
+    plan: Any, pddl_actions: Mapping[str, str] | str | PathLike[str], duration_s: float = 1.0
+) -> list[PlanItem]:
     """The steps of a library `Plan` or a `cefito/msg/Plan`, one after the other.
 
     pddl_actions: action name -> grounded PDDL action, such as `(open arm drawer)`; brackets optional.
+        Or the folder that `cefito pddl` wrote, or the `skills.json` in it.
     duration_s: the nominal duration of each step.
     """
     # PlanSys2 tells repeats of one action apart by their start time in milliseconds.
     if not _GAP_S <= duration_s < math.inf:
         raise RequestError(f"duration_s is {duration_s}, but must be {_GAP_S} seconds or more.")
+    if isinstance(pddl_actions, str | PathLike):
+        pddl_actions = _exported(Path(pddl_actions).expanduser())
     return [
         PlanItem(
             time=round(index * (duration_s + _GAP_S), 6),
@@ -39,6 +50,14 @@ def to_items(plan: Any, pddl_actions: Mapping[str, str], duration_s: float = 1.0
         )
         for index, action in enumerate(executable_actions(plan))
     ]
+
+
+def _exported(path: Path) -> dict[str, str]:
+    path = path / SKILLS if path.is_dir() else path
+    try:
+        return TypeAdapter(dict[str, str]).validate_python(json.loads(path.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise RequestError(f"{path} is not the {SKILLS} of `cefito pddl`: {error}") from None
 
 
 def _grounded(action: str, pddl_actions: Mapping[str, str]) -> str:

@@ -74,7 +74,7 @@ class FactsModel:
 
     def check(self, start: Observation, goal: Observation | None, request: Request) -> Plan | None:
         target = self.target(goal, request)
-        self._problem(start, target, request)  # a mistake in the request is an error whatever the pictures
+        self.problem(start, target, request)  # a mistake in the request is an error whatever the pictures
         whole = not request.about and len(target.pictured) == len(self.domain.things)
         for side, seen, things in (
             ("start", start, None),
@@ -93,7 +93,7 @@ class FactsModel:
 
     def search(self, start: Observation, goal: Observation | None, request: Request, poll: Poll) -> Ranking:
         target = self.target(goal, request)
-        problem = self._problem(start, target, request)
+        problem = self.problem(start, target, request)
         poll()
         plans, proven = search(self._distances, problem, poll, self._gpu)
         scores = dict(plans)
@@ -127,7 +127,7 @@ class FactsModel:
         states, _, weakest = self._try(start, goal, target, numbers)
         needed = request.threshold(self._manifest.planning.min_confidence)
         if target.wrong(states[-1]) or request.steps not in (None, len(numbers)):
-            plan = self._why_none(self._problem(start, target, request), target, request, found.optimal)
+            plan = self._why_none(self.problem(start, target, request), target, request, found.optimal)
             plan = replace(plan, task=best.task, energy=best.energy)
         elif best.confidence < needed or not best.confidence:
             plan = Plan.doubted(best, found.optimal, needed)
@@ -150,7 +150,7 @@ class FactsModel:
         """Encoding `blank` met the reader's only shape. Wide steps of search go to the device too."""
         self._gpu = Shortlister(self._graphs.device, self.space)
 
-    def _problem(self, start: Observation, target: Target, request: Request) -> Problem:
+    def problem(self, start: Observation, target: Target, request: Request) -> Problem:
         steps = request.steps
         if steps is not None and not (isinstance(steps, int | np.integer) and 0 <= steps <= _MOST_STEPS):
             raise RequestError(f"steps is {steps!r}. Give 0 to {_MOST_STEPS} steps, or leave it out.")

@@ -1,0 +1,1 @@
+"""A facts bundle as PDDL."""

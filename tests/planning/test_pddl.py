@@ -1,0 +1,139 @@
+import itertools
+import json
+import random
+
+import pytest
+from unified_planning.io import PDDLReader
+from unified_planning.shortcuts import OneshotPlanner, SequentialSimulator, get_environment
+
+from cefito_core.planning.facts.domain import Domain, Fact, Rule, Skill, Thing
+from cefito_core.worlds import domains
+from cefito_core.worlds.domains import Referee
+from cefito_ros.adapters import plansys2
+from tests.planning.facts import scripted
+from tests.planning.facts.domains import haphazard, planner_of, seen
+
+NAMES = [
+    "открыть ящик",
+    "закрыть ящик",
+    "open (drawer)",
+    "open drawer!",
+    "open_drawer",
+    "and",
+    "3",
+    'x)) (:action evil ; "?y - object',
+    "café",
+    "cafe",
+    "after cafe",
+]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # Fast Downward leaves its working file in the current folder
+    get_environment().credits_stream = None
+
+
+def read(files):
+    problem = PDDLReader().parse_problem_string(files["domain.pddl"], files["problem.pddl"])
+    skills = {step: name for name, step in json.loads(files["skills.json"]).items()}
+    return problem, lambda action, given: skills[f"({' '.join([action.name, *map(str, given)])})"]
+
+
+def solve(files, engine="fast-downward"):
+    """The skills of Fast Downward's plan, given only the exported files."""
+    problem, name_of = read(files)
+    with OneshotPlanner(name=engine) as downward:
+        plan = downward.solve(problem).plan
+    return plan and [name_of(step.action, step.actual_parameters) for step in plan.actions]
+
+
+def export(domain, start, goal, **options):
+    return planner_of(domain).to_pddl(seen(domain, start), seen(domain, goal), **options)
+
+
+@pytest.mark.parametrize(
+    ("make", "actions"),
+    [(lambda: domains.blocks(4, 3), 1), (lambda: domains.hanoi(6), 1), (lambda: domains.lights(2, 3), 1)],
+    ids=["blocks", "hanoi", "lights"],
+)
+def test_fast_downward_finds_a_plan_that_works(make, actions):
+    (domain, start), rng = make(), random.Random(0)
+    referee = Referee(domain)
+    goal = referee.wander(start, 41, rng)
+    files = export(domain, start, goal)
+    assert files["domain.pddl"].count("(:action ") == actions
+    assert goal != start and referee.follow(start, solve(files)) == goal
+
+
+def test_an_optimal_planner_pays_what_we_pay():
+    domain, start = domains.bins(3)
+    domain = domains.with_costs(domain, random.Random(1))
+    planner, wants = planner_of(domain), ["move part0 to bin2", "move part1 to bin1", "close bin2"]
+    files = planner.to_pddl(seen(domain, start), wants, forbidden=["open bin1"])
+    assert "(or " not in files["domain.pddl"] and "(can-open bin1)" not in files["problem.pddl"]
+    cost_of = {skill.name: skill.cost for skill in domain.skills}
+    theirs = solve(files, "fast-downward-opt")
+    ours = planner.plan(seen(domain, start), wants)
+    assert sum(map(cost_of.get, theirs)) == pytest.approx(ours.cost)
+    assert [item["action"] for item in plansys2.to_items(ours, json.loads(files["skills.json"]))].count(
+        "(move-to part0 bin2)"
+    ) == 1
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_lifted_actions_allow_and_do_exactly_what_the_skills_do(seed):
+    (domain, state), rng = haphazard(seed), random.Random(0)
+    planner, referee = planner_of(domain), Referee(domain)
+
+    def atoms(state):
+        text = planner.to_pddl(seen(domain, state), seen(domain, state))["problem.pddl"]
+        return [line.strip(" ()").split() for line in text.partition("(:goal (and")[2].splitlines()[1:6]]
+
+    problem, name_of = read(export(domain, state, state))
+    with SequentialSimulator(problem) as simulator:
+        theirs = simulator.get_initial_state()
+        every = list(itertools.product(*map(domain.facts_of, range(5))))
+        known = {
+            fact: atom
+            for one in every[:: len(every) // 40]
+            for fact, atom in zip(one, atoms(one), strict=True)
+        }
+        for _ in range(15):
+            for fact, (head, *given) in known.items():
+                held = theirs.get_value(problem.fluent(head)(*map(problem.object, given)))
+                assert held.is_true() == (fact in state)
+            steps = {name_of(*step): step for step in simulator.get_applicable_actions(theirs)}
+            moves = {skill.name: after for skill, after in referee.moves(state) if after != state}
+            assert set(moves) == {name for name in steps if referee.follow(state, [name]) != state}
+            name = rng.choice(sorted(moves))
+            state, theirs = moves[name], simulator.apply(theirs, *steps[name])
+
+
+@pytest.mark.parametrize("as_arguments", [False, True])
+def test_names_stay_text_and_never_collapse(as_arguments):
+    """A chain in which each skill can start only after the one before."""
+    names = [f"go {name}" for name in NAMES] if as_arguments else NAMES
+    skills = [
+        Skill(
+            name=name,
+            template="go _" if as_arguments else name,
+            arguments=(NAMES[n - 1],) * as_arguments,
+            result=n,
+            sets=(n,),
+            rules=[Rule(facts=(other,)) for other in range(len(names) + 1) if other != n - 1],
+        )
+        for n, name in enumerate(names, 1)
+    ]
+    facts = [Fact(name=name, thing=0) for name in ("nowhere)\n(yet", *names)]
+    files = export(Domain(things=[Thing(name="it")], facts=facts, skills=skills), (0,), (len(names),))
+    assert all(text.isascii() for text in files.values())
+    assert solve(files) == names
+
+
+def test_a_skill_with_a_fault_or_a_likely_doubt_is_not_offered():
+    doubt = Rule(facts=(0,), certainty=0.6)
+    domain = scripted.domain(switch_lamp_on={"fault": "seldom"}, open_door={"doubts": (doubt,)})
+    files = export(domain, (0, 2, 4), (0, 3, 4))
+    assert "switch lamp on" in json.loads(files["skills.json"])
+    assert solve(files) is None
