@@ -137,8 +137,10 @@ class _Player:
         source, shown_s = f"video '{self._path}'", self._shown.time - self._origin_s
         if self._shown.spoilt:
             return f"{source} is damaged shortly before {time:g} s, which may spoil that frame. Look at it."
-        if self._next is not None and abs(time - shown_s) > self._stale_s:
-            return gap_message(source, time, shown_s, self._next.time - self._origin_s)
+        if abs(time - shown_s) > self._stale_s + END_TOLERANCE_S * self.ended:
+            return gap_message(
+                source, time, shown_s, self._next.time - self._origin_s if self._next else None
+            )
         return None
 
     def close(self) -> None:

@@ -132,3 +132,14 @@ def test_a_bayer_picture_that_was_made_grey_gets_no_false_colours(tmp_path):
     ((_, rgb),) = read_bag_frames(bag, None, [0], lambda _, text: warnings.append(text))
     assert np.ptp(rgb, axis=2).max() == 0
     assert "jpeg_compress_bayer" in warnings[0]
+
+
+@pytest.mark.parametrize("repeated", [True, False])
+def test_h264_parameters_in_messages_of_their_own(tmp_path, h264, repeated):
+    messages = []
+    for number, packet in enumerate(h264):
+        key = max(packet.rfind(b"\0\0\1\x65"), 0)
+        if key and (repeated or number == 0):
+            messages.append((max(number / 10 - 0.05, 0), "/camera", labelled("h264", packet[:key])))
+        messages.append((number / 10, "/camera", labelled("h264", packet[key:])))
+    assert read(write_mcap(tmp_path / "run.mcap", messages), [0, 0.97, 1, 15.3]) == ([0, 9, 10, 153], [])

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import heapq
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import av
 
@@ -14,6 +14,9 @@ from cefito_core.data.media.bags.messages import Picture
 from cefito_core.errors import DataError
 
 Decoded = tuple[int, av.VideoFrame | None]  # the message's index, and None where its frame is spoilt
+# FFmpeg reports an error for H.264 parameters that come in a message of their own, though it keeps them.
+_H264_PARAMETERS = re.compile(rb"\0?\0\0\x01[\x06\x09\x27\x28\x47\x48\x67\x68]")
+_H264_SLICE = re.compile(rb"\0\0\x01[\x01\x21\x41\x61\x25\x45\x65]")
 
 
 class Stream:
@@ -73,7 +76,7 @@ class Stream:
         for index in range(start, self._count + 1):
             heapq.heappush(waiting, index)
             try:
-                frames = self._decoder.decode(self._next_packet(index, numbers))
+                frames = self._feed(index, numbers)
             except (av.FFmpegError, DataError):
                 frames = []
                 spoilers.append(index)
@@ -95,18 +98,27 @@ class Stream:
                 sound = key is not None and not (spoilers and spoilers[0] <= sent)
                 yield heapq.heappop(waiting) if waiting else sent, frame if sound else None
 
-    def _next_packet(self, index: int, numbers: deque[int | None]) -> av.Packet[Any] | None:
-        """None after the last one, which makes the decoder give up the frames that it holds back."""
+    def _feed(self, index: int, numbers: deque[int | None]) -> list[av.VideoFrame]:
+        """The frames that come out for one more message; past the last, those that were held back."""
         if index == self._count:
             numbers.clear()
-            return None
+            return self._decoder.decode(None)
         picture = self._packet(index)
         if not picture.data:  # The decoder would take it for the end.
             raise DataError("The packet is empty.")
         numbers.append(picture.number)
         packet = av.Packet(picture.data)
         packet.pts = index
-        return packet
+        try:
+            return self._decoder.decode(packet)
+        except av.InvalidDataError:
+            if (
+                self._codec == "h264"
+                and _H264_PARAMETERS.match(picture.data)
+                and not _H264_SLICE.search(picture.data)
+            ):
+                return []
+            raise
 
 
 def _skips_one(numbers: deque[int | None]) -> bool:
