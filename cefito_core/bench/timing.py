@@ -12,6 +12,7 @@ import numpy as np
 Figures = dict[str, Any]
 Times = dict[str, dict[str, float]]
 _Case = TypeVar("_Case")
+_PERCENTILES = {"low": 25, "median": 50, "high": 75, "p99": 99}
 
 
 def available_threads() -> int:
@@ -20,7 +21,7 @@ def available_threads() -> int:
 
 
 def time_in_turns(rivals: Mapping[str, Callable[[_Case], object]], cases: Iterable[_Case]) -> Times:
-    """Run every rival on each case. Returns each rival's median and quartiles in milliseconds."""
+    """Run every rival on each case. Returns each rival's median, quartiles and p99 in milliseconds."""
     samples: dict[str, list[float]] = {name: [] for name in rivals}
     for case in cases:
         for name, run in rivals.items():
@@ -28,7 +29,7 @@ def time_in_turns(rivals: Mapping[str, Callable[[_Case], object]], cases: Iterab
             run(case)
             samples[name].append(1000 * (time.perf_counter() - began))
     return {
-        name: dict(zip(("low", "median", "high"), np.percentile(values, (25, 50, 75)).tolist(), strict=True))
+        name: {key: float(np.percentile(values, percent)) for key, percent in _PERCENTILES.items()}
         for name, values in samples.items()
     }
 

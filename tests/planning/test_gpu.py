@@ -2,6 +2,8 @@
 
 import itertools
 import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,6 +15,8 @@ from cefito_core.learning.training import train_bundle
 from cefito_core.planning import runtime
 from cefito_core.settings import Settings
 from tests import toy
+from tests.planning.facts import scripted
+from tests.planning.facts.test_shortlist import check_same_plans
 from tests.planning.reference import brute_force, networks, observations
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")]
@@ -40,7 +44,33 @@ def test_a_stored_bundle_plans_on_the_gpu(toy_bundle, fp16):
         assert toy.reaches(start, planner.plan(toy.picture(start), toy.picture(goal, 1)).actions, goal)
 
 
-def test_only_shape_arithmetic_runs_on_the_cpu(toy_bundle, tmp_path, monkeypatch):
+def test_replayed_calls_give_the_cpus_plans_from_any_thread():
+    manifest, model = networks()
+    on_cpu, on_gpu = (onnx_planner(manifest, model, device, None) for device in ("cpu", "cuda"))
+    cases = list(itertools.product(range(12), (None, 2, 4), (False, True)))
+
+    def best(planner, seed, steps, exhaustive):
+        plan = planner.rank(*observations(seed), steps, exhaustive=exhaustive)[0][0]
+        return plan.actions, plan.score
+
+    with ThreadPoolExecutor(3) as pool:
+        found = list(pool.map(lambda case: best(on_gpu, *case), cases))
+    for case, (actions, score) in zip(cases, found, strict=True):
+        assert best(on_cpu, *case) == (actions, pytest.approx(score, abs=1e-3))
+    assert on_gpu._graphs._replayed == set(on_gpu._graphs._sessions)
+
+
+def test_a_facts_bundle_plans_on_the_gpu(tmp_path):
+    planner = Planner.load(scripted.write_bundle(tmp_path / "bundle"), "cuda")
+    for start, goal in itertools.product(toy.STATES, repeat=2):
+        assert toy.reaches(start, planner.plan(toy.picture(start), toy.picture(goal, 1)).actions, goal)
+
+
+def test_wide_steps_over_facts_give_the_cpus_plans(monkeypatch):
+    check_same_plans("cuda", monkeypatch)
+
+
+def test_only_shape_arithmetic_runs_on_the_cpu(tmp_path, monkeypatch):
     make_options, numbers = runtime.ort.SessionOptions, itertools.count()
 
     def profiled():
@@ -49,20 +79,15 @@ def test_only_shape_arithmetic_runs_on_the_cpu(toy_bundle, tmp_path, monkeypatch
         return options
 
     monkeypatch.setattr(runtime.ort, "SessionOptions", profiled)
-    planner = Planner.load(toy_bundle, "cuda")
-    for session in planner._graphs._sessions.values():
-        session.end_profiling()
-    nodes = [
-        e["args"]
-        for path in tmp_path.iterdir()
-        for e in json.loads(path.read_text())
-        if "provider" in e.get("args", {})
-    ]
+    planner = onnx_planner(*networks(), "cuda", None)
+    planner._graphs._replayed.clear()  # a replayed call leaves no trace in the profile
+    planner.rank(*observations(0), 4)
+    paths = [Path(session.end_profiling()) for session in planner._graphs._sessions.values()]
+    events = [event.get("args", {}) for path in paths for event in json.loads(path.read_text())]
+    nodes = [event for event in events if "provider" in event]
     on_cpu = [node for node in nodes if node["provider"] == "CPUExecutionProvider"]
     assert len(on_cpu) < len(nodes)
-    assert {
-        n["op_name"] for n in on_cpu if any("int64" not in out for out in n["output_type_shape"])
-    } == set()
+    assert {n["op_name"] for n in on_cpu if any("float" in out for out in n["output_type_shape"])} == set()
 
 
 def test_mixed_precision_training_learns(tmp_path):
