@@ -22,6 +22,10 @@ from cefito_core.planning.planner import Goal, Planner, Scene
 _MOMENT_S = 0.1
 
 
+class SkillError(Exception):
+    """What `perform` raises to report that its skill has failed."""
+
+
 @dataclass(frozen=True)
 class _EndedCall:
     done: bool = True
@@ -34,7 +38,7 @@ class _EndedCall:
 
 
 class Simulation(ABC):
-    """A `Robot` without eyes. `perform` runs a skill; like many real ones, it never reports failure."""
+    """A `Robot` without eyes. `perform` runs one skill."""
 
     def __init__(self, perform: Callable[[str], object]) -> None:
         self.settings = PolicySettings()
@@ -75,7 +79,10 @@ class Simulation(ABC):
         return -math.inf
 
     def start(self, skill: str, following: Sequence[str]) -> SkillCall:
-        self._perform(skill)
+        try:
+            self._perform(skill)
+        except SkillError as error:
+            return _EndedCall(failure=str(error))
         return _EndedCall()
 
     def report(self, phase: Phase, skill: str, skills_run: int, note: str) -> None:
