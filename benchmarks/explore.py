@@ -11,7 +11,7 @@ explore  `base` is trained on 30 episodes. Each of three ways then adds the same
 from     `base` is trained on 300 episodes. With 10% more, `continued` uses `--from base` and `afresh` does
          not. Both find the old pictures in their feature cache. `training_s` is the whole command's time.
 
-All bundles of a seed get the same pairs, of states that `base` never saw. Bundles in WORK are kept and reused.
+All bundles of a seed get the same pairs, of states that `base` never saw. What WORK holds is reused.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -124,7 +125,7 @@ class Study:
             episode, count = Episode(self.world, rng), min(STEPS, skills - number)
             files = [data / "frames" / f"more-{number}-{step}.jpg" for step in range(count + 1)]
             files[0].write_bytes(to_jpeg(episode.picture()))
-            for before, after in zip(files, files[1:], strict=False):
+            for before, after in pairwise(files):
                 skill = pick(rng, self.world.skills) if blind else self.world.random_skill(episode.state, rng)
                 if runs := self.world.after(episode.state, skill):
                     episode.perform(skill)

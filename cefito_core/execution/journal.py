@@ -62,7 +62,8 @@ class Journal:
             for end, paths in (("before", episode.files), ("after", files)):
                 row |= {f"{end}:{camera}" if camera else end: path for camera, path in paths.items()}
             row |= {"task": episode.task} if episode.task not in ("", DEFAULT_TASK) else {}
-            append_steps(self.folder, [row | {"outcome": "" if worked else "failed"}])
+            row["outcome"] = "" if worked else "failed"
+            append_steps(self.folder, [row])
         episode.last, episode.files, self._episode = after, files, episode
 
     def end_episode(self) -> None:

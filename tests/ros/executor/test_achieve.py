@@ -4,12 +4,14 @@ import pytest
 from action_msgs.msg import GoalStatus
 from cefito.action import Achieve, ExecuteSkill
 from cefito.msg import CameraImage
+from py_trees.common import Status
 from std_srvs.srv import Trigger
 
 from cefito_core.data.table.reading import read_dataset
 from tests.planning.facts import scripted
 from tests.ros.executor.rig import GOAL, START, ToyRobot, ending, goal_image, send, set_parameters
 from tests.ros.robot import ScriptedSkills
+from tests.ros.test_behaviours import finish, plant
 
 Result, Feedback = Achieve.Result, Achieve.Feedback
 LAMP = "switch lamp on"
@@ -71,7 +73,8 @@ def test_part_of_a_goal_from_two_cameras(probe, facts_planner, executor):
     executor()
     images = [CameraImage(camera=camera, image=goal_image()) for camera in ("right", "left")]
     assert result_of(probe, ask(probe, goal_images=images, about=["lamp"])).executed_actions == [LAMP]
-    result_of(probe, ask(probe, goal_images=images))
+    behaviour = AchieveGoal("go", Achieve.Goal(goal_images=images), server_timeout_s=60)
+    assert finish(probe, plant(probe, behaviour)) == Status.SUCCESS
     assert robot.state == GOAL
 
 
