@@ -8,6 +8,7 @@ from py_trees.common import Status
 from std_srvs.srv import Trigger
 
 from cefito_core.data.table.reading import read_dataset
+from cefito_ros.adapters.behaviours import AchieveGoal
 from tests.planning.facts import scripted
 from tests.ros.executor.rig import GOAL, START, ToyRobot, ending, goal_image, send, set_parameters
 from tests.ros.robot import ScriptedSkills
