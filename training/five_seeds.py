@@ -33,7 +33,8 @@ def main() -> None:
     for seed in SEEDS:
         bundle = arguments.out / f"seed-{seed}"
         if not bundle.exists():
-            cefito("train", data, "--out", str(bundle), *steps, *train_options, "--set", f"seed={seed}")
+            options = [*steps, *train_options, "--set", f"seed={seed}", "--resume"]
+            cefito("train", data, "--out", str(bundle), *options)
         runs.append(json.loads(cefito("evaluate", str(bundle), data, *steps, "--json")))
     print(json.dumps(over_seeds(runs), indent=2))
 
@@ -41,7 +42,7 @@ def main() -> None:
 def remember_options(out: Path, options: list[str]) -> None:
     """Bundles left by a run with other options must not count as this run's."""
     file, record = out / "options.json", {"format_version": 1, "options": options}
-    if file.exists() and json.loads(file.read_bytes()) != record and any(out.glob("seed-?")):
+    if file.exists() and json.loads(file.read_bytes()) != record and any(out.glob("seed-?*")):
         sys.exit(f"error: {out} holds a run with other options; see {file}. Choose another --out.")
     with atomic_file(file) as draft:
         draft.write_text(json.dumps(record))

@@ -1,48 +1,28 @@
-"""From a dataset to a bundle: split, encode, train, calibrate, export."""
+"""From a dataset to a bundle: split the episodes, train the model that suits them, and give its verdict."""
 
 from __future__ import annotations
 
-import hashlib
-import shutil
-import time
-from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import torch
-from torch.utils.tensorboard import SummaryWriter
-
 from cefito_core.console import console
-from cefito_core.data.episodes import Episode, cut_windows, frames_of
+from cefito_core.data.episodes import Dataset, frames_of
 from cefito_core.data.media.frames import read_frames
 from cefito_core.data.splits import split_episodes
 from cefito_core.data.table.reading import read_dataset
-from cefito_core.errors import CefitoError, DataError
-from cefito_core.files import atomic_folder, is_occupied
-from cefito_core.learning.encoders.text_encoder import embed_names
-from cefito_core.learning.export.sequence import write_bundle
-from cefito_core.learning.fitting.checkpoint import Progress, check_same_run, load_checkpoint, save_checkpoint
-from cefito_core.learning.fitting.processes import Processes, join
-from cefito_core.learning.fitting.trainer import Trainer
-from cefito_core.learning.sequence.batches import Examples
-from cefito_core.learning.sequence.calibration import calibrate
-from cefito_core.learning.sequence.graphs import TorchGraphs
-from cefito_core.learning.sequence.latents import Latents, make_latents
-from cefito_core.learning.sequence.model import Model
-from cefito_core.learning.sequence.noise import choose_noise
-from cefito_core.planning.bundle import MANIFEST
-from cefito_core.planning.manifest import Manifest, PlanningSettings
-from cefito_core.planning.planner import Observation, Planner
+from cefito_core.errors import DataError, SettingsError
+from cefito_core.learning.choice import Job, train_model
+from cefito_core.learning.destination import CHECKPOINT, claim, publish, run_folder
+from cefito_core.learning.fitting.processes import join
+from cefito_core.planning.bundle import read_manifest
+from cefito_core.planning.manifest import Manifest
+from cefito_core.recipe import on_top_of
 from cefito_core.settings import Settings
 
-CHECKPOINT = "checkpoint.safetensors"
-_VALIDATION_WINDOWS = 200
-_VALIDATION_SEQUENCES = 100_000  # bounds the time that an exhaustive search takes for the figure
+__all__ = ["CHECKPOINT", "run_folder", "train_bundle"]
 
-
-def run_folder(bundle: Path) -> Path:
-    """Where a bundle's checkpoint and TensorBoard logs go: beside it, so that it stays small."""
-    return bundle.resolve().with_name(f"{bundle.resolve().name}.training")
+_SUSPECTS_SHOWN = 5
 
 
 def train_bundle(
@@ -53,156 +33,69 @@ def train_bundle(
     resume: bool = False,
     overwrite: bool = False,
     device: str = "auto",
+    base: Path | None = None,
 ) -> None:
-    """Train on the dataset at `data` and write the bundle `out`."""
-    _check_destination(out, resume, overwrite)
-    dataset = read_dataset(data)
-    splits = split_episodes(dataset, settings.seed)
-    train, val = splits["train"], splits["val"]
-    _check_lengths(dataset.path, train, val, settings)
-    for _ in read_frames(dataset, frames_of(splits["test"])):
-        pass  # a damaged file should show now, not at evaluation
-    tasks = task_actions(train)
-    actions = sorted({action for used in tasks.values() for action in used})
-
-    with join(device) as processes:
+    """Train on the dataset at `data` and write the bundle `out`. `base` is a bundle to go on from."""
+    with (
+        join(device) as processes,
+        claim(out, resume=resume, overwrite=overwrite) if processes.is_main else nullcontext(),
+    ):
         console.quiet = not processes.is_main
+        dataset = read_dataset(data)
+        for warning in dataset.warnings:
+            console.print(f"warning: {warning.describe(dataset.path)}", style="yellow")
+        if base:
+            dataset, settings = _going_on_from(base, dataset, settings)
+        splits = split_episodes(dataset, settings.seed)
+        for _ in read_frames(dataset, frames_of(splits["test"])):
+            pass  # a damaged file should show now, not at evaluation
         console.print(
-            f"{len(train)} training, {len(val)} validation and {len(splits['test'])} test episodes; "
-            f"{len(actions)} actions in {len(tasks)} task(s). Training on {processes.device.type}."
+            f"{len(splits['train'])} training, {len(splits['val'])} validation and {len(splits['test'])} "
+            f"test episodes. Training on {processes.device.type}."
         )
-        with processes.main_first():
-            names = embed_names(actions, settings.text_encoder, settings.seed)
-            latents = make_latents(dataset, train, val, settings, processes.device)
-        examples = [
-            Examples(part, latents.values, latents.rows, actions, tasks, settings) for part in (train, val)
-        ]
-        if not len(examples[1]):
-            raise DataError(
-                f"{dataset.path}: the validation episodes use only tasks or actions that no training episode "
-                "has. Record more of each, or change the split column."
-            )
-        settings = choose_noise(settings, *examples)
-        torch.manual_seed(settings.seed)
-        model = Model(settings, latents.values.shape[-1], names, len(tasks))
-        progress = Progress(settings=settings, data=_checksum(train, val))
-        trainer = Trainer(model, examples[0], examples[1], progress, processes)
-        _optimise(trainer, run_folder(out), resume, processes)
-    if not processes.is_main:
+        trained = train_model(Job(dataset, splits, processes, run_folder(out), resume, base), settings)
+        if trained is None:  # not the main process
+            return
+        console.print("Exporting to ONNX and comparing with PyTorch.")
+        publish(out, trained.write, overwrite=overwrite)
+        if trained.manifest.model == "facts":  # a checkpoint is of a sequence model that was not kept
+            (run_folder(out) / CHECKPOINT).unlink(missing_ok=True)
+    _report(out, trained.manifest)
+
+
+def _going_on_from(base: Path, dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
+    """The bundle's settings under the user's, and its episodes in the splits that they had."""
+    earlier = read_manifest(base)
+    if "model" in settings.model_fields_set and settings.model not in ("auto", earlier.model):
+        raise SettingsError(
+            f"{base} holds a {earlier.model} model, but the recipe or --steps asks for a {settings.model} "
+            "model. Leave out either that or --from."
+        )
+    if (dataset.kind, dataset.cameras) != (earlier.kind, earlier.cameras):
+        had, has = (f"{x.kind} from {', '.join(x.cameras) or 'one camera'}" for x in (earlier, dataset))
+        raise DataError(f"{base} learned from {had}, but {dataset.path} has {has}. Train without --from.")
+    # Otherwise an episode that the bundle learned from could be used to validate it.
+    split_of = {name: split for split, names in earlier.episodes.items() for name in names}
+    episodes = tuple(replace(e, split=e.split or split_of.get(e.name)) for e in dataset.episodes)
+    recipe = "facts" if earlier.model == "facts" else "robot"
+    return replace(dataset, episodes=episodes), on_top_of(
+        recipe, settings, earlier.settings | {"epochs": None}
+    )
+
+
+def _report(out: Path, manifest: Manifest) -> None:
+    figures = (f"Validation {key}: {value:.4g}." for key, value in manifest.validation.items())
+    console.print(f"Wrote {out}, a {manifest.model} model.", *figures)
+    if (verdict := manifest.verdict) is None:
         return
-
-    console.print("Calibrating on the validation episodes.")
-    strangeness = latents.strangeness[[latents.rows[frame] for frame in frames_of(val)]].flatten(0, 1)
-    manifest = Manifest(
-        kind=dataset.kind,
-        input_size=latents.input_size,
-        latent_size=latents.values.shape[-1],
-        actions=tuple(actions),
-        tasks=tasks,
-        planning=PlanningSettings.of(settings),
-        settings=settings.model_dump(mode="json"),
-        calibration=calibrate(trainer.best.eval(), examples[1], strangeness),
-        episodes={split: [episode.name for episode in episodes] for split, episodes in splits.items()},
-    )
-    figures = _validation_figures(Planner(manifest, TorchGraphs(trainer.best)), val, latents)
-    console.print("Exporting to ONNX and comparing with PyTorch.")
-    with atomic_folder(out, overwrite=overwrite) as draft:
-        write_bundle(
-            draft, manifest.model_copy(update={"validation": figures}), trainer.best, latents.encoder
+    headline = "usable." if verdict.usable else "not usable; it refuses every request."
+    console.print(f"Verdict: {headline} {verdict.summary}", style="green" if verdict.usable else "red")
+    if verdict.record_next:
+        console.print("Record next:", *verdict.record_next, sep="\n  - ")
+    if verdict.suspects:
+        shown = (
+            f"line {suspect.line}, {suspect.label!r}"
+            + (f", looks like {suspect.looks_like!r}" if suspect.looks_like else "")
+            for suspect in verdict.suspects[:_SUSPECTS_SHOWN]
         )
-    console.print(f"Wrote {out}.", *(f"Validation {key}: {value:.4g}." for key, value in figures.items()))
-
-
-def task_actions(episodes: Sequence[Episode]) -> dict[str, tuple[str, ...]]:
-    """A(c): the actions that each task uses in `episodes`."""
-    used: dict[str, set[str]] = {}
-    for episode in episodes:
-        used.setdefault(episode.task, set()).update(step.action for step in episode.steps)
-    return {task: tuple(sorted(used[task])) for task in sorted(used)}
-
-
-def _check_destination(out: Path, resume: bool, overwrite: bool) -> None:
-    checkpoint = run_folder(out) / CHECKPOINT
-    if is_occupied(out) and not (out / MANIFEST).is_file():
-        raise CefitoError(f"{out} exists and is not a bundle, so it is left alone. Choose another --out.")
-    if is_occupied(out) and not overwrite:
-        raise CefitoError(f"{out} already holds a bundle. Choose another --out, or add --overwrite.")
-    if checkpoint.exists() and not (resume or overwrite):
-        raise CefitoError(
-            f"{checkpoint} holds an earlier run. Add --resume to continue it, or --overwrite to start again."
-        )
-
-
-def _check_lengths(path: Path, train: Sequence[Episode], val: Sequence[Episode], settings: Settings) -> None:
-    for name, episodes in (("training", train), ("validation", val)):
-        longest = max(episodes, key=lambda episode: len(episode.steps))
-        if len(longest.steps) < settings.min_steps:
-            raise DataError(
-                f"{path}, line {longest.steps[0].line}: the {name} episodes are too short for plans of "
-                f"{settings.min_steps} steps; the longest, {longest.name!r}, has {len(longest.steps)}. "
-                "Lower --steps, or record longer episodes."
-            )
-
-
-def _checksum(*splits: Sequence[Episode]) -> str:
-    """Of what is learned from, but not of where the dataset lies."""
-    content = [
-        [
-            (
-                e.name,
-                e.task,
-                [(s.action, s.before.path.name, s.before.at, s.after.path.name, s.after.at) for s in e.steps],
-            )
-            for e in split
-        ]
-        for split in splits
-    ]
-    return hashlib.sha256(repr(content).encode()).hexdigest()
-
-
-def _optimise(trainer: Trainer, folder: Path, resume: bool, processes: Processes) -> None:
-    checkpoint, logs = folder / CHECKPOINT, folder / "tensorboard"
-    if resume and checkpoint.exists():
-        progress, state = load_checkpoint(checkpoint)
-        check_same_run(checkpoint, progress, trainer.progress)
-        trainer.restore(progress, state)
-        console.print(f"Resuming after epoch {progress.epochs_done}.")
-    elif processes.is_main:
-        shutil.rmtree(logs, ignore_errors=True)
-    writer = SummaryWriter(logs, purge_step=trainer.progress.epochs_done + 1) if processes.is_main else None
-    while trainer.progress.epochs_done < trainer.epochs:
-        began = time.monotonic()
-        losses, epoch = trainer.run_epoch(), trainer.progress.epochs_done
-        if writer:
-            save_checkpoint(checkpoint, trainer.progress, trainer.state())
-            for name, value in losses.items():
-                writer.add_scalar(name, value, epoch)
-            writer.flush()
-        minutes = (time.monotonic() - began) * (trainer.epochs - epoch) / 60
-        shown = ", ".join(
-            f"{name[4:]} {value:.3f}" for name, value in losses.items() if name.startswith("val/")
-        )
-        console.print(f"Epoch {epoch}/{trainer.epochs}, {minutes:.1f} min left. Validation: {shown}")
-    if writer:
-        writer.close()
-
-
-def _validation_figures(planner: Planner, val: Sequence[Episode], latents: Latents) -> dict[str, float]:
-    """Exact matches, in percent, on a sample of validation windows whose length is given."""
-    manifest = planner.manifest
-    windows = cut_windows(val, manifest.min_steps, manifest.max_steps)
-    sequences = (
-        1 if manifest.planning.proposal else max(map(len, manifest.tasks.values())) ** manifest.max_steps
-    )
-    count = min(len(windows), _VALIDATION_WINDOWS, _VALIDATION_SEQUENCES // sequences)
-    matches = []
-    for index in np.random.default_rng(0).permutation(len(windows))[:count]:
-        window = windows[index]
-        ends = (
-            Observation(latents.values[latents.rows[frame], 0].numpy(), True)
-            for frame in (window.start, window.goal)
-        )
-        matches.append(
-            tuple(planner.rank(next(ends), next(ends), len(window.steps))[0][0].actions) == window.actions
-        )
-    return {"success_rate": 100 * float(np.mean(matches)), "windows": count} if matches else {}
+        console.print(f"{len(verdict.suspects)} label(s) may be wrong, among them:", *shown, sep="\n  - ")

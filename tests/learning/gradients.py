@@ -7,10 +7,10 @@ import torch
 from safetensors.torch import save_file
 
 from cefito_core.data.table.reading import read_dataset
-from cefito_core.learning.fitting.checkpoint import Progress
+from cefito_core.learning.fitting.checkpoint import RunRecord
 from cefito_core.learning.fitting.processes import join
 from cefito_core.learning.fitting.trainer import Trainer
-from cefito_core.learning.sequence.batches import Examples, seeded
+from cefito_core.learning.sequence.batches import Demonstrations, seeded
 from cefito_core.learning.sequence.latents import make_latents
 from cefito_core.learning.sequence.model import Model
 from cefito_core.recipe import load_settings
@@ -25,10 +25,12 @@ def gradients_of(folder, processes):
         settings = load_settings(recipe, ["width=16", "heads=2", "blocks=2"])
         latents = make_latents(dataset, dataset.episodes, (), settings, processes.device)
         tasks = {"default": toy.ACTIONS, "spare": toy.ACTIONS[:2]}
-        examples = Examples(dataset.episodes, latents.values, latents.rows, toy.ACTIONS, tasks, settings)
+        examples = Demonstrations(
+            dataset.episodes, latents.values, latents.rows, toy.ACTIONS, tasks, settings
+        )
         torch.manual_seed(0)
         model = Model(settings, latents.values.shape[-1], torch.randn(6, 4), 2)
-        trainer = Trainer(model, examples, examples, Progress(settings=settings, data=""), processes)
+        trainer = Trainer(model, examples, examples, RunRecord(settings=settings, data=""), processes)
         trainer.compute_gradients(examples.batch(examples.paths[:size], seeded(0), 0.3, 0.1))
         gradients |= {f"{case}/{key}": value.grad for key, value in model.named_parameters()}
     return gradients

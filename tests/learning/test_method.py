@@ -11,11 +11,11 @@ from cefito_core.data.episodes import Episode, Frame, Step
 from cefito_core.learning.encoders.reduction import Reduction
 from cefito_core.learning.sequence import losses
 from cefito_core.learning.sequence.classifier import TaskClassifier
+from cefito_core.learning.sequence.episodes import task_actions
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.predictor import Predictor, energy, sinusoids
 from cefito_core.learning.sequence.proposal import Proposal
 from cefito_core.learning.sequence.reconstruction import Reconstruction
-from cefito_core.learning.training import task_actions
 from cefito_core.recipe import load_settings
 from cefito_core.settings import Settings
 

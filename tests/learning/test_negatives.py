@@ -8,10 +8,10 @@ TWO_TASKS = torch.tensor([[True] * 6 + [False] * 6, [False] * 6 + [True] * 6])
 
 def draw(positive, task_actions, hard=0.8, permutations=0.0):
     task = torch.zeros(1, dtype=torch.long)
-    negatives, real = task_negatives(
+    negatives, counted = task_negatives(
         torch.tensor([positive]), task, task_actions, 50, hard, permutations, seeded(0)
     )
-    return [tuple(sequence) for sequence in negatives[real].tolist()]
+    return [tuple(sequence) for sequence in negatives[counted].tolist()]
 
 
 def test_forty_hard_and_ten_easy_negatives_are_distinct_and_wrong():
@@ -51,11 +51,12 @@ def test_edits_change_add_drop_swap_borrow_and_scramble():
 
 def test_near_misses_are_one_edit_away_and_never_reorderings():
     only_nine = torch.arange(10)[None] == 9
-    actions, steps, real = near_misses(
+    actions, steps, counted = near_misses(
         torch.tensor([[0, 1, 7]]), torch.tensor([2]), only_nine, 300, (0, 8), seeded(0)
     )
     found = [
-        "".join(map(str, a[:n])) for a, n in zip(actions[real].tolist(), steps[real].tolist(), strict=True)
+        "".join(map(str, a[:n]))
+        for a, n in zip(actions[counted].tolist(), steps[counted].tolist(), strict=True)
     ]
     assert found[0] == "01"
     assert set(found[1:]) == {"91", "09", "901", "091", "019", "0", "1"}

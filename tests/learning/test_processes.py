@@ -63,6 +63,15 @@ def test_mixed_precision_gives_nearly_the_same_gradients(tmp_path, monkeypatch):
 def test_the_command_runs_under_torchrun(tmp_path):
     settings = [f"--set={setting}" for setting in ("text_encoder=random", "width=16", "epochs=4")]
     data = toy.write_features(tmp_path / "data", 12)
-    log = torchrun("cefito_core", "train", data, "--out", tmp_path / "bundle", "--device=cpu", *settings)
+    log = torchrun(
+        "cefito_core",
+        "train",
+        data,
+        "--out",
+        tmp_path / "bundle",
+        "--device=cpu",
+        "--recipe=robot",
+        *settings,
+    )
     assert log.count("Epoch 4/4") == 1
     assert Planner.load(tmp_path / "bundle").actions == toy.ACTIONS

@@ -16,11 +16,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from cefito_core import CefitoError, Planner
 from cefito_core.errors import BundleError, DataError
-from cefito_core.learning import training
 from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.learning.export import sequence as export
 from cefito_core.learning.export.repack import rebuild_bundle, shrink_bundle
 from cefito_core.learning.fitting.checkpoint import load_checkpoint
+from cefito_core.learning.sequence import judging
 from cefito_core.learning.training import CHECKPOINT, run_folder, train_bundle
 from cefito_core.planning.bundle import read_manifest
 from cefito_core.planning.runtime import OnnxGraphs
@@ -33,7 +33,7 @@ ROBOT = [*SMALL, "state_size=16", "epochs=40"]
 
 def command(data, out, settings, *more):
     sets = [word for setting in settings for word in ("--set", setting)]
-    return [sys.executable, "-m", "cefito_core", "train", data, "--out", out, "--device", "cpu", *sets, *more]
+    return [sys.executable, "-m", "cefito_core", "train", data, "--out", out, "--recipe=robot", *sets, *more]
 
 
 @pytest.fixture(scope="module")
@@ -173,7 +173,7 @@ def test_recipe_paper_trains_on_pictures_through_open_clip(tmp_path, clip_name, 
     ],
 )
 def test_each_part_of_the_paper_can_be_switched(data, tmp_path, no_export, monkeypatch, switch):
-    monkeypatch.setattr(training, "_VALIDATION_WINDOWS", 1)
+    monkeypatch.setattr(judging, "_VALIDATION_WINDOWS", 1)
     copy = shutil.copytree(data, tmp_path / "data")
     header, *lines = (copy / "steps.csv").read_text().splitlines()
     (copy / "steps.csv").write_text(

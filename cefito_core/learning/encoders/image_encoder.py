@@ -75,8 +75,13 @@ def flatness(pictures: Tensor) -> Tensor:
     return 1 / ((coarse - coarse.mean(dim=1, keepdim=True)).square().mean(dim=1).sqrt() + 0.004)
 
 
+def join_cameras(features: Tensor) -> Tensor:
+    """[n, cameras, cells, channels] as one grid [n, cells, channels]. Pooled features stay one cell."""
+    return features.flatten(1)[:, None] if features.shape[2] == 1 else features.flatten(1, 2)
+
+
 class EncoderGraph(nn.Module):
-    """A prepared picture, or without a backbone a feature vector, to its latent and strangeness [1, 3]."""
+    """Prepared pictures [cameras, size, size, 3], or a vector [1, size], to latent and strangeness [1, 3]."""
 
     def __init__(self, backbone: Backbone | None, reduction: Reduction) -> None:
         super().__init__()
@@ -86,8 +91,8 @@ class EncoderGraph(nn.Module):
         if self.backbone is None:
             latent, strangeness = self.reduction(observation[:, None])
             return latent, F.pad(strangeness, (0, 1))
-        latent, strangeness = self.reduction(self.backbone(observation))
-        return latent, torch.cat([strangeness, flatness(observation)[:, None]], dim=1)
+        latent, strangeness = self.reduction(join_cameras(self.backbone(observation)[None]))
+        return latent, torch.cat([strangeness, flatness(observation).amax().reshape(1, 1)], dim=1)
 
 
 def _stage(depth: float, stages: int) -> int:

@@ -47,6 +47,7 @@ class Reduction(nn.Module):
         mean = sum(part.float().sum(dim=0) for part in samples.split(256)) / torch.tensor(count)
         channels = torch.ones(1, 1)
         if cells > 1:
+            # The covariance is added up in parts, since a library's PCA would copy all cells in float32.
             rows = ((part.float() - mean).flatten(0, 1) for part in samples.split(256))
             values, vectors = torch.linalg.eigh(sum(part.T @ part for part in rows) / (count * cells))
             channels = (
@@ -56,8 +57,8 @@ class Reduction(nn.Module):
         scale = flat.square().mean().sqrt().clamp(min=1e-12)
         # With nearly as many components as samples, the last ones would describe single samples.
         size = max(1, min(size, flat.shape[1], count // 4))
-        _, singular, basis = torch.svd_lowrank(
-            flat / scale, q=min(size + _OVERSAMPLING, *flat.shape), niter=2
+        _, singular, basis = torch.pca_lowrank(
+            flat / scale, q=min(size + _OVERSAMPLING, *flat.shape), center=False, niter=2
         )
         spread = (singular[:size] / count**0.5).clamp(min=1e-3 * singular[0] / count**0.5 + 1e-6)
         return cls(mean, channels / scale, basis[:, :size], spread)

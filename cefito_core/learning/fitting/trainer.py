@@ -9,11 +9,12 @@ from collections.abc import Iterable
 
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from cefito_core.errors import SettingsError
-from cefito_core.learning.fitting.checkpoint import Progress
+from cefito_core.learning.fitting.checkpoint import RunRecord
 from cefito_core.learning.fitting.processes import Processes
-from cefito_core.learning.sequence.batches import Batch, Examples, seeded
+from cefito_core.learning.sequence.batches import Batch, Demonstrations, seeded
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.objective import loss_terms, loss_weights
 from cefito_core.learning.sequence.splicing import StepGraph
@@ -26,9 +27,14 @@ class Trainer:
     """`best` holds the averaged weights of the best epoch, chosen for the classifier on its own."""
 
     def __init__(
-        self, model: Model, train: Examples, val: Examples, progress: Progress, processes: Processes
+        self,
+        model: Model,
+        train: Demonstrations,
+        val: Demonstrations,
+        record: RunRecord,
+        processes: Processes,
     ) -> None:
-        self.model, self.progress, self.settings = model.to(processes.device), progress, progress.settings
+        self.model, self.record, self.settings = model.to(processes.device), record, record.settings
         self.average, self.best = (copy.deepcopy(self.model).requires_grad_(False) for _ in range(2))
         self._train, self._val, self._processes = train, val, processes
         self._batches = math.ceil(len(train) / self.settings.batch_size)
@@ -39,7 +45,7 @@ class Trainer:
 
     def run_epoch(self) -> dict[str, float]:
         """Train one epoch and validate. Returns the mean of every loss, as `train/…` and `val/…`."""
-        settings, epoch = self.settings, self.progress.epochs_done
+        settings, epoch = self.settings, self.record.epochs_done
         generator, sums = seeded(settings.seed, 1, epoch), []
         blur = settings.latent_noise or 0.0, settings.latent_blend or 0.0
         graph = self._step_graph()
@@ -51,7 +57,7 @@ class Trainer:
         if not all(map(math.isfinite, train.values())):
             raise SettingsError(f"Training diverged in epoch {epoch + 1}. Lower learning_rate.")
         self._keep_best(val)
-        self.progress.epochs_done += 1
+        self.record.epochs_done += 1
         return {
             f"{name}/{key}": value
             for name, means in (("train", train), ("val", val))
@@ -77,7 +83,7 @@ class Trainer:
         return sums
 
     def state(self) -> dict[str, dict[str, Tensor]]:
-        """Everything but `progress` that a resumed run needs."""
+        """Everything but `record` that a resumed run needs."""
         moments = {
             f"{name}:{key}": value
             for name, parameter in self.model.named_parameters()
@@ -87,8 +93,8 @@ class Trainer:
             "adam": moments
         }
 
-    def restore(self, progress: Progress, state: dict[str, dict[str, Tensor]]) -> None:
-        self.progress, parameters = progress, dict(self.model.named_parameters())
+    def restore(self, record: RunRecord, state: dict[str, dict[str, Tensor]]) -> None:
+        self.record, parameters = record, dict(self.model.named_parameters())
         for name in ("model", "average", "best"):
             getattr(self, name).load_state_dict(state[name])
         for entry, value in state["adam"].items():
@@ -97,7 +103,8 @@ class Trainer:
 
     @torch.no_grad()
     def _step_graph(self) -> StepGraph | None:
-        if not self.settings.splice_share or self.progress.epochs_done < _SPLICE_AFTER * self.epochs:
+        rough = not self.record.base and self.record.epochs_done < _SPLICE_AFTER * self.epochs
+        if rough or not self.settings.splice_share:
             return None
         return self._train.graph(lambda latents: self.average.state(latents.to(self._processes.device)).cpu())
 
@@ -130,8 +137,7 @@ class Trainer:
             torch.nn.utils.clip_grad_norm_(part, 1.0, foreach=True)
         self._optimizer.step()
         decay = min(settings.ema_decay, (1 + done) / (10 + done))  # so the random start is soon forgotten
-        with torch.no_grad():
-            torch._foreach_lerp_(list(self.average.parameters()), list(self.model.parameters()), 1 - decay)
+        get_ema_multi_avg_fn(decay)(list(self.average.parameters()), list(self.model.parameters()), done)
 
     @torch.no_grad()
     def _validate(self) -> dict[str, float]:
@@ -144,8 +150,8 @@ class Trainer:
         # Nor does the softmax loss, since among validation's rivals some reach the goal too.
         planner = val["frames"] if self.settings.loss == "softmax" else val["misranked"]
         for part, error in (("classifier", val["classifier"]), ("planner", planner + val.get("proposal", 0))):
-            if error <= self.progress.best.get(part, math.inf):
-                self.progress.best[part] = error
+            if error <= self.record.best.get(part, math.inf):
+                self.record.best[part] = error
                 weights = self.average.state_dict()
                 own = {
                     name: weights[name]

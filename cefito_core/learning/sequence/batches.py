@@ -18,6 +18,7 @@ from cefito_core.learning.sequence.splicing import UNKNOWN, StepGraph
 from cefito_core.settings import Settings
 
 _END = -1
+_IMAGINED_SHARE = 0.5
 
 
 def seeded(*keys: int) -> Generator:
@@ -33,9 +34,9 @@ class Batch:
     actions: Tensor  # [batch, steps], random beyond the episode's end
     task: Tensor  # [batch]
     negatives: Tensor  # [batch, n, steps]
-    real: Tensor  # [batch, n]: False where there was no further negative
+    counted: Tensor  # [batch, n]: False where there was no further negative
     reached: Tensor  # [batch, 1 + n, steps + 1]: `StepGraph.follow` of the actions and the negatives
-    dice: Tensor  # [batch, steps + 1], uniform in [0, 1), for the objective's own random choices
+    imagined: Tensor  # [batch, steps + 1]: the goals that the proposal sees as predicted, not as recorded
 
     def to(self, device: torch.device) -> Batch:
         return Batch(*(getattr(self, field.name).to(device) for field in fields(self)))
@@ -45,7 +46,7 @@ class Batch:
         return Batch(*(getattr(self, field.name)[rank::processes] for field in fields(self)))
 
 
-class Examples:
+class Demonstrations:
     """`latents` is [frames, views, latent], and `frame_rows` finds a frame in it.
 
     `paths` [examples, max_steps] lists each example's steps by their number, padded with `_END`.
@@ -92,9 +93,9 @@ class Examples:
         return len(self.paths)
 
     def single_steps(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The latents [steps, views, latent] before and after each step, and its action."""
+        """For each step, the rows of `latents` before and after it, and its action."""
         known = self._action >= 0
-        return self.latents[self._before[known]], self.latents[self._after[known]], self._action[known]
+        return self._before[known], self._after[known], self._action[known]
 
     def graph(self, state: Callable[[Tensor], Tensor]) -> StepGraph:
         """The steps joined at like states. `state` maps latents to learned states."""
@@ -132,14 +133,14 @@ class Examples:
         actions = self._actions(paths, generator)
         if settings.negative_kind == "tasks":
             shares = settings.hard_share, settings.permutation_share
-            negatives, real = task_negatives(
+            negatives, counted = task_negatives(
                 actions, task, self.task_actions, settings.negatives, *shares, generator
             )
         else:
             drawn = torch.randint(len(self), (len(paths) * settings.negatives,), generator=generator)
             others = self._actions(self.paths[drawn, :steps], generator).unflatten(0, (len(paths), -1))
             negatives = edit_negatives(actions, self.task_actions[task], others, generator)
-            real = (negatives != actions[:, None]).any(dim=-1)
+            counted = (negatives != actions[:, None]).any(dim=-1)
         # After no step, the goal is the frame that ended the step before: the same state, seen again.
         frames = torch.column_stack([self._before[first], self._earlier[first], self._after[paths]])
         seen = self.latents[frames, torch.randint(self.latents.shape[1], frames.shape, generator=generator)]
@@ -150,14 +151,16 @@ class Examples:
         seen = seen + noise * torch.randn(seen.shape, generator=generator)
         taken = torch.arange(steps + 1)
         supervised = (taken >= settings.min_steps) & (taken <= length[:, None])
-        dice = torch.rand(supervised.shape, generator=generator)
+        imagined = torch.rand(supervised.shape, generator=generator) < _IMAGINED_SHARE
         sequences = torch.cat([actions[:, None], negatives], dim=1)
         reached = (
             graph.follow(first, sequences)
             if graph
             else torch.full((*sequences.shape[:2], steps + 1), UNKNOWN)
         )
-        return Batch(seen[:, 0], seen[:, 1:], supervised, actions, task, negatives, real, reached, dice)
+        return Batch(
+            seen[:, 0], seen[:, 1:], supervised, actions, task, negatives, counted, reached, imagined
+        )
 
     def _actions(self, paths: Tensor, generator: Generator) -> Tensor:
         filler = draw_actions(self.task_actions[self._task[paths[:, 0]]], paths.shape[1], generator)

@@ -10,7 +10,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from cefito_core.learning.sequence.batches import Examples, seeded
+from cefito_core.learning.sequence.batches import Demonstrations, seeded
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.negatives import near_misses
 from cefito_core.learning.sequence.predictor import energy
@@ -30,10 +30,10 @@ class _Trials(NamedTuple):
     energy: Tensor
     surprise: Tensor
     steps: Tensor
-    real: Tensor
+    counted: Tensor
 
 
-def calibrate(model: Model, val: Examples, strangeness: Tensor) -> Calibration:
+def calibrate(model: Model, val: Demonstrations, strangeness: Tensor) -> Calibration:
     """`strangeness` [n, 3] is of the validation frames, augmented views included."""
     settings, trials = val.settings, _score_trials(model, val)
     weight = _fit_energy_weight(trials) if settings.energy_weight is None else settings.energy_weight
@@ -42,14 +42,14 @@ def calibrate(model: Model, val: Examples, strangeness: Tensor) -> Calibration:
 
 
 @torch.no_grad()
-def _score_trials(model: Model, val: Examples) -> _Trials:
+def _score_trials(model: Model, val: Demonstrations) -> _Trials:
     settings, device = val.settings, next(model.parameters()).device
     generator, parts, windows = seeded(settings.seed, 3), [], 0
     for paths in val.epoch(val.paths, generator):
         batch = val.batch(paths, generator)
         example, length = batch.supervised.nonzero(as_tuple=True)
         allowed, lengths = val.task_actions[batch.task[example]], (settings.min_steps, settings.max_steps)
-        actions, steps, real = near_misses(
+        actions, steps, counted = near_misses(
             batch.actions[example], length, allowed, _WRONG_PER_WINDOW, lengths, generator
         )
         actions, flat_steps = actions.flatten(0, 1).to(device), steps.flatten().to(device)
@@ -62,7 +62,7 @@ def _score_trials(model: Model, val: Examples) -> _Trials:
             model.proposal(start, goal, actions, flat_steps) if model.proposal else torch.zeros(len(goal), 1)
         )
         scores = (energies, costs.amax(dim=1))
-        parts.append((*(score.cpu().view_as(steps) for score in scores), steps, real))
+        parts.append((*(score.cpu().view_as(steps) for score in scores), steps, counted))
         if (windows := windows + len(example)) >= _MAX_WINDOWS:
             break
     return _Trials(*map(torch.cat, zip(*parts, strict=True)))
@@ -74,16 +74,16 @@ def _fit_energy_weight(trials: _Trials) -> float:
 
 
 def _fit_confidence(trials: _Trials) -> tuple[float, float, float, float]:
-    is_true = torch.zeros_like(trials.real)
+    is_true = torch.zeros_like(trials.counted)
     is_true[:, 0] = True
-    if is_true[trials.real].all():  # one action and one length: there is no wrong plan
+    if is_true[trials.counted].all():  # one action and one length: there is no wrong plan
         return 0, 0, 0, math.log(99)
-    columns = (column[trials.real].tolist() for column in (trials.energy, trials.surprise, trials.steps))
+    columns = (column[trials.counted].tolist() for column in (trials.energy, trials.surprise, trials.steps))
     values = np.array([evidence(*row) for row in zip(*columns, strict=True)])
     scale = values.std(axis=0) + 1e-6
     centre = values.mean(axis=0)
     fit = LogisticRegression(class_weight="balanced").fit(
-        (values - centre) / scale, is_true[trials.real].numpy()
+        (values - centre) / scale, is_true[trials.counted].numpy()
     )
     weights = fit.coef_[0] / scale
     return (

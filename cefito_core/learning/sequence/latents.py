@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
-from rich.progress import track
 from torch import Tensor
 
-from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Frame, frames_of
 from cefito_core.data.media.frames import read_frames
+from cefito_core.errors import DataError
 from cefito_core.learning.encoders.feature_cache import FeatureCache
-from cefito_core.learning.encoders.image_encoder import Backbone, EncoderGraph
+from cefito_core.learning.encoders.image_encoder import Backbone, EncoderGraph, join_cameras
 from cefito_core.learning.encoders.reduction import Reduction
 from cefito_core.learning.sequence.batches import seeded
-from cefito_core.planning.preprocess import prepare_picture
+from cefito_core.learning.sequence.transfer import Earlier
+from cefito_core.planning.observation import Observation
+from cefito_core.planning.preprocess import in_camera_order
 from cefito_core.settings import Settings
 
 _VIEW_BUDGET = 12_000  # augmentation matters most, and costs least, where pictures are few
 _PCA_VALUES = 150_000_000  # bounds the memory that fitting takes
-_Reader = Callable[[Frame], tuple[Tensor, Tensor]]
+_Reader = Callable[[Frame], tuple[Tensor, Tensor]]  # features [views, cells, channels], flatness [views]
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class Latents:
     rows: dict[Frame, int]
     encoder: EncoderGraph
     input_size: int
+    checksum: str  # of the pixels or feature values
+
+    def seen(self, frame: Frame, view: int = 0) -> Observation:
+        return Observation(self.values[self.rows[frame], view].numpy(), True)
 
 
 def make_latents(
@@ -39,18 +46,21 @@ def make_latents(
     val: Sequence[Episode],
     settings: Settings,
     device: torch.device,
+    earlier: Earlier | None = None,
 ) -> Latents:
-    """Encode every frame of `train` and `val`; the reduction is fitted on `train` alone."""
+    """Encode every frame of `train` and `val`. The reduction is `earlier`'s, or fitted on `train` alone."""
     frames = frames_of([*train, *val])
     backbone = Backbone(settings) if dataset.kind == "pictures" else None
-    read = _encode(dataset, frames, backbone, settings, device) if backbone else _load(dataset, frames)
-    first = read(frames[0])[0]
-    reduction = Reduction.layer_norm()
-    if settings.latent_size:
-        candidates, most = frames_of(train), max(1, _PCA_VALUES // first.numel())
-        chosen = torch.randperm(len(candidates), generator=seeded(settings.seed))[:most].tolist()
-        torch.manual_seed(settings.seed)
-        reduction = Reduction.fit(torch.cat([read(candidates[i])[0] for i in chosen]), settings.latent_size)
+    read, content = (
+        _encode(dataset, frames, backbone, settings, device) if backbone else _load(dataset, frames)
+    )
+    size = backbone.size if backbone else read(frames[0])[0].shape[-1]
+    if earlier and earlier.manifest.input_size != size:
+        raise DataError(
+            f"{dataset.path} has {size} values a frame, but the --from bundle learned from "
+            f"{earlier.manifest.input_size}. Use the same features, or train without --from."
+        )
+    reduction = earlier.reduction if earlier else _fit_reduction(read, frames_of(train), settings)
     values, strangeness = [], []
     for offset in range(0, len(frames), 64):
         features, flatness = zip(*map(read, frames[offset : offset + 64]), strict=True)
@@ -61,25 +71,38 @@ def make_latents(
         )
     encoder = EncoderGraph(backbone, reduction).cpu().eval()
     rows = {frame: row for row, frame in enumerate(frames)}
-    size = backbone.size if backbone else first.shape[-1]
-    return Latents(torch.cat(values), torch.cat(strangeness), rows, encoder, size)
+    return Latents(torch.cat(values), torch.cat(strangeness), rows, encoder, size, content)
 
 
-def _load(dataset: Dataset, frames: list[Frame]) -> _Reader:
-    vectors = {frame: torch.tensor(vector) for frame, vector in read_frames(dataset, frames)}
-    return lambda frame: (vectors[frame][None, None], torch.zeros(1))
+def _fit_reduction(read: _Reader, frames: list[Frame], settings: Settings) -> Reduction:
+    if not settings.latent_size:
+        return Reduction.layer_norm()
+    most = max(1, _PCA_VALUES // read(frames[0])[0].numel())
+    chosen = torch.randperm(len(frames), generator=seeded(settings.seed))[:most].tolist()
+    torch.manual_seed(settings.seed)
+    return Reduction.fit(torch.cat([read(frames[i])[0] for i in chosen]), settings.latent_size)
+
+
+def _load(dataset: Dataset, frames: list[Frame]) -> tuple[_Reader, str]:
+    vectors = {
+        frame: torch.tensor(np.concatenate(in_camera_order(content, dataset.cameras)))
+        for frame, content in read_frames(dataset, frames)
+    }
+    digest = hashlib.sha256()
+    for frame in frames:
+        digest.update(vectors[frame].numpy().tobytes())
+    return lambda frame: (vectors[frame][None, None], torch.zeros(1)), digest.hexdigest()
 
 
 def _encode(
     dataset: Dataset, frames: list[Frame], backbone: Backbone, settings: Settings, device: torch.device
-) -> _Reader:
+) -> tuple[_Reader, str]:
     views = settings.views or min(12, max(2, _VIEW_BUDGET // len(frames)))
-    cache, title = (
-        FeatureCache(backbone, settings, device),
-        f"Encoding {len(frames)} pictures x {views} views",
-    )
-    entries = {
-        frame: cache.ensure(prepare_picture(picture, backbone.size, settings.crop), views)
-        for frame, picture in track(read_frames(dataset, frames), title, total=len(frames), console=console)
-    }
-    return lambda frame: cache.read(entries[frame], views)
+    entries = FeatureCache(backbone, settings, device).encode(dataset, frames, lambda _: views)
+
+    def read(frame: Frame) -> tuple[Tensor, Tensor]:
+        features, flatness = zip(*(FeatureCache.read(path, views) for path in entries[frame]), strict=True)
+        return join_cameras(torch.stack(features, dim=1)), torch.stack(flatness).amax(dim=0)
+
+    names = "".join(path.stem for frame in frames for path in entries[frame])  # each is a hash of pixels
+    return read, hashlib.sha256(names.encode()).hexdigest()

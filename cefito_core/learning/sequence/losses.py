@@ -35,14 +35,14 @@ def adaptive_margin(
 
 
 def triplet_loss(
-    positive: Tensor, negatives: Tensor, margin: Tensor, real: Tensor, violated_only: bool
+    positive: Tensor, negatives: Tensor, margin: Tensor, counted: Tensor, violated_only: bool
 ) -> Term:
-    """max(E⁺ - E⁻ + τ, 0). positive: [batch]. negatives, margin and `real`: [batch, n]."""
+    """max(E⁺ - E⁻ + τ, 0). positive: [batch]. negatives, margin and `counted`: [batch, n]."""
     hinge = (positive[:, None] - negatives + margin).clamp(min=0)
-    return masked_term(hinge, real & (hinge > 0) if violated_only else real)
+    return masked_term(hinge, counted & (hinge > 0) if violated_only else counted)
 
 
-def softmax_loss(positive: Tensor, negatives: Tensor, real: Tensor, sharpness: float) -> Tensor:
+def softmax_loss(positive: Tensor, negatives: Tensor, counted: Tensor, sharpness: float) -> Tensor:
     """-log of the true sequence's share of exp(-sharpness·E). positive: [...]. Others: [..., n]."""
-    logits = torch.cat([positive[..., None], negatives.masked_fill(~real, torch.inf)], dim=-1) * -sharpness
+    logits = torch.cat([positive[..., None], negatives.masked_fill(~counted, torch.inf)], dim=-1) * -sharpness
     return -logits.log_softmax(dim=-1)[..., 0]

@@ -93,7 +93,7 @@ def near_misses(
     """The first `length` of `actions`, then `count` copies with a step changed, added or dropped.
 
     Reorderings are left out, since they often reach the goal too. Returns the sequences
-    [batch, 1 + count, steps], their lengths, and which are real: wrong, and of a length within `lengths`.
+    [batch, 1 + count, steps], their lengths, and which are counted: wrong, and of a length within `lengths`.
     """
     shape, length = (len(actions), count, 1), length[:, None, None]
     edit = torch.randint(_DROP + 1 if lengths[0] < lengths[1] else _CHANGE + 1, shape, generator=generator)
@@ -102,9 +102,9 @@ def near_misses(
     steps = torch.cat([length, length + (edit == _ADD).long() - (edit == _DROP).long()], dim=1)
     inside = torch.arange(actions.shape[1]) < steps
     differs = (steps != length)[..., 0] | ((edited != actions[:, None]) & inside).any(dim=-1)
-    real = differs & (steps[..., 0] >= lengths[0]) & (steps[..., 0] <= min(lengths[1], actions.shape[1]))
-    real[:, 0] = True
-    return edited, steps[..., 0].clamp(0, actions.shape[1]), real
+    counted = differs & (steps[..., 0] >= lengths[0]) & (steps[..., 0] <= min(lengths[1], actions.shape[1]))
+    counted[:, 0] = True
+    return edited, steps[..., 0].clamp(0, actions.shape[1]), counted
 
 
 def _edit(

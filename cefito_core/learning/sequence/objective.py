@@ -21,7 +21,6 @@ from cefito_core.settings import Settings
 
 _SHARPNESS = 10.0  # of the softmax; energies in the learned space lie between 0 and about 4
 _PULL = 3.0  # on the true sequence's energy, which a softmax alone would let drift from zero
-_IMAGINED_SHARE = 0.5
 
 
 def loss_weights(settings: Settings) -> dict[str, float]:
@@ -41,11 +40,11 @@ def loss_terms(model: Model, batch: Batch, settings: Settings, all_goals: Tensor
     predicted = model.predictor(start.repeat_interleave(sequences.shape[1], dim=0), sequences.flatten(0, 1))
     predicted = predicted.unflatten(0, sequences.shape[:2])  # [batch, 1 + n, steps + 1, state]
     positive = energy(predicted[:, 0], goals)
-    rivals, real = _rivals(batch, predicted, goals, settings)
+    rivals, counted = _rivals(batch, predicted, goals, settings)
 
     terms = {
         "distance": masked_term(positive, supervised),
-        "misranked": masked_term(((rivals <= positive[..., None]) & real).any(dim=-1).float(), supervised),
+        "misranked": masked_term(((rivals <= positive[..., None]) & counted).any(dim=-1).float(), supervised),
     }
     if settings.loss == "triplet":
         low = settings.margin_min if settings.adaptive_margin else settings.margin_max
@@ -54,9 +53,9 @@ def loss_terms(model: Model, batch: Batch, settings: Settings, all_goals: Tensor
         )
         negative = energy(predicted[:, 1:, -1], goals[:, None, -1])
         violated_only = settings.triplet_average == "violated"
-        terms["triplet"] = triplet_loss(positive[:, -1], negative, margin, batch.real, violated_only)
+        terms["triplet"] = triplet_loss(positive[:, -1], negative, margin, batch.counted, violated_only)
     if settings.loss == "softmax":
-        terms["softmax"] = masked_term(softmax_loss(positive, rivals, real, _SHARPNESS), supervised)
+        terms["softmax"] = masked_term(softmax_loss(positive, rivals, counted, _SHARPNESS), supervised)
         # Against other frames too, so that the learned space keeps apart whatever the actions change.
         to_all = _energies(predicted[:, 0], model.state(all_goals))
         terms["frames"] = masked_term(
@@ -73,8 +72,7 @@ def loss_terms(model: Model, batch: Batch, settings: Settings, all_goals: Tensor
     if model.proposal is not None:
         # A predicted state holds nothing that the actions do not explain, such as where the arm
         # rests. Using it for some goals stops the proposal from reading the plan off such things.
-        imagined = (batch.dice < _IMAGINED_SHARE)[..., None]
-        ends = torch.where(imagined, predicted[:, 0].detach(), goals)
+        ends = torch.where(batch.imagined[..., None], predicted[:, 0].detach(), goals)
         cost = model.proposal(start[example], ends[example, length], batch.actions[example], length)
         terms["proposal"] = Term(cost.sum(), count)
     logits = model.classifier(batch.start[example], batch.goals[example, length])
@@ -97,10 +95,10 @@ def _rivals(batch: Batch, predicted: Tensor, goals: Tensor, settings: Settings) 
     """
     taken = torch.arange(goals.shape[1], device=goals.device)
     departed = F.pad((batch.negatives != batch.actions[:, None]).cummax(dim=-1).values, (1, 0))
-    wrong = (departed & batch.real[..., None])[:, None].expand(-1, len(taken), -1, -1)
+    wrong = (departed & batch.counted[..., None])[:, None].expand(-1, len(taken), -1, -1)
     other_length = (taken[:, None] != taken)[None, :, None].expand(len(goals), -1, -1, -1)
-    real = torch.cat([other_length, wrong], dim=2) & (taken >= settings.min_steps)
+    counted = torch.cat([other_length, wrong], dim=2) & (taken >= settings.min_steps)
     # A rival that is known to reach the same state, by another order or a shorter way, is not wrong.
     true_end = batch.reached[:, 0, :, None, None]
-    real &= (batch.reached[:, None] != true_end) | (true_end == UNKNOWN)
-    return _energies(goals, predicted.flatten(1, 2)), real.flatten(2)
+    counted &= (batch.reached[:, None] != true_end) | (true_end == UNKNOWN)
+    return _energies(goals, predicted.flatten(1, 2)), counted.flatten(2)
