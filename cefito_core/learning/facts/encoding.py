@@ -8,15 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from rich.progress import track
 from torch import Tensor
 
-from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Frame, frames_of
 from cefito_core.data.media.frames import read_frames
 from cefito_core.learning.encoders.feature_cache import FeatureCache
 from cefito_core.learning.encoders.image_encoder import Backbone
-from cefito_core.planning.preprocess import in_camera_order, prepare_picture
+from cefito_core.planning.preprocess import in_camera_order
 from cefito_core.settings import Settings
 
 _VIEW_BUDGET = 6000  # augmentation matters most, and costs least, where pictures are few
@@ -34,9 +32,8 @@ class Features:
         self.backbone = Backbone(settings) if dataset.kind == "pictures" else None
         self._vectors: dict[Hashable, Tensor] = {}
         self._folder = Path()
-        contents = read_frames(dataset, frames)
         if self.backbone is None:
-            for frame, content in contents:
+            for frame, content in read_frames(dataset, frames):
                 self.keys[frame] = frame
                 self._vectors[frame] = torch.tensor(np.concatenate(in_camera_order(content, dataset.cameras)))
             return
@@ -44,13 +41,8 @@ class Features:
         # In a large dataset, only some frames get an augmented view.
         share = 1.0 if settings.views else _VIEW_BUDGET / 2 / len(frames)
         cache = FeatureCache(self.backbone, settings, device)
-        title = f"Encoding {len(frames)} frames"
-        for number, (frame, content) in enumerate(track(contents, title, total=len(frames), console=console)):
-            views = self.views if number * share % 1 < share else 1
-            entries = [
-                cache.ensure(prepare_picture(picture, self.backbone.size, settings.crop), views)
-                for picture in in_camera_order(content, dataset.cameras)
-            ]
+        encoded = cache.encode(dataset, frames, lambda n: self.views if n * share % 1 < share else 1)
+        for frame, entries in encoded.items():
             self.keys[frame], self._folder = tuple(entry.name for entry in entries), entries[0].parent
         self.backbone.cpu()
 
