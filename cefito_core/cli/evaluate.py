@@ -48,23 +48,39 @@ def evaluate(
 
 def _as_text(figures: dict[str, Any]) -> str:
     def line(label: str, value: float, key: str = "") -> str:
-        interval = figures["intervals"].get(key)
+        interval = (figures["intervals"] | figures["answer_intervals"]).get(key)
         return f"  {label:<22}{value:5.1f}%" + (
             f"  ({interval[0]:.1f} to {interval[1]:.1f})" if interval else ""
         )
 
     told = "given" if figures["steps_given"] else "chosen by the planner"
+    wrong = "wrong" if figures["model"] == "facts" else "another plan"
     lines = [
+        *_verdict_lines(figures["verdict"]),
         f"{figures['windows']} windows from {figures['episodes']} test episodes; length {told}. "
         "95% intervals in brackets.",
-        "The bundle's best plan",
+        "What a robot would have been told",
+        line("right", figures["answers"]["right"], "right"),
+        line(wrong, figures["answers"]["wrong"], "wrong"),
+        line("refused", figures["answers"]["refused"], "refused"),
+        "The bundle's best plan, against the demonstration",
         line("success (exact match)", figures["success_rate"], "success_rate"),
         line("mean accuracy", figures["mean_accuracy"], "mean_accuracy"),
         line("set IoU", figures["set_iou"], "set_iou"),
-        line("proven optimal", figures["proven_optimal"]),
+        line("none left out better", figures["proven_optimal"]),
         "Success of the baselines",
         *(line(name.replace("_", " "), rate, name) for name, rate in figures["baselines"].items()),
         "Refusals (their best plans are scored above all the same)",
         *(line(name.replace("_", " "), rate) for name, rate in figures["refusals"].items()),
     ]
     return "\n".join(lines)
+
+
+def _verdict_lines(verdict: dict[str, Any] | None) -> list[str]:
+    if verdict is None:
+        return []
+    lines = [f"Training's verdict: {'usable' if verdict['usable'] else 'not usable'}. {verdict['summary']}"]
+    lines += [f"  Record next: {advice}" for advice in verdict["record_next"]]
+    if verdict["suspects"]:
+        lines.append(f"  Suspected wrong labels: {len(verdict['suspects'])}. --report shows their pictures.")
+    return lines

@@ -22,17 +22,17 @@ _STATE_WEIGHTS = (1.0, 0.3, 0.1, 0.0)
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledPairs:
     """pairs: [windows, 2, values], the latents of each window's start and goal."""
 
     pairs: Floats
     sequences: list[Actions]
 
-    def __add__(self, other: Examples) -> Examples:
-        return Examples(np.concatenate([self.pairs, other.pairs]), self.sequences + other.sequences)
+    def __add__(self, other: LabelledPairs) -> LabelledPairs:
+        return LabelledPairs(np.concatenate([self.pairs, other.pairs]), self.sequences + other.sequences)
 
 
-def predict_baselines(train: Examples, val: Examples, pairs: Floats) -> dict[str, list[Actions]]:
+def predict_baselines(train: LabelledPairs, val: LabelledPairs, pairs: Floats) -> dict[str, list[Actions]]:
     """Each baseline's plans for `pairs`.
 
     Settings are chosen on `val`, which may be empty; the final fit uses `train` and `val` together.
@@ -41,7 +41,7 @@ def predict_baselines(train: Examples, val: Examples, pairs: Floats) -> dict[str
         train, val = val, train
     learned = train + val
     standardise = _standardiser(learned.pairs)
-    train, val = (Examples(standardise(part.pairs), part.sequences) for part in (train, val))
+    train, val = (LabelledPairs(standardise(part.pairs), part.sequences) for part in (train, val))
     pairs = standardise(pairs)
     return {
         "commonest_sequence": [Counter(learned.sequences).most_common(1)[0][0]] * len(pairs),
@@ -74,12 +74,12 @@ def _inputs(pairs: Floats, state_weight: float = 1.0) -> Floats:
     return inputs
 
 
-def _hits(planned: list[Actions], examples: Examples) -> int:
+def _hits(planned: list[Actions], examples: LabelledPairs) -> int:
     return sum(a == b for a, b in zip(planned, examples.sequences, strict=True))
 
 
-def _nearest_neighbour(train: Examples, val: Examples, pairs: Floats) -> list[Actions]:
-    def predict(known: Examples, asked: Floats, weight: float) -> list[Actions]:
+def _nearest_neighbour(train: LabelledPairs, val: LabelledPairs, pairs: Floats) -> list[Actions]:
+    def predict(known: LabelledPairs, asked: Floats, weight: float) -> list[Actions]:
         keys, queries = _inputs(known.pairs, weight), _inputs(asked, weight)
         halves = np.square(keys).sum(1) / 2
         chunks = (queries[first : first + 256] for first in range(0, len(queries), 256))
@@ -89,12 +89,12 @@ def _nearest_neighbour(train: Examples, val: Examples, pairs: Floats) -> list[Ac
     return predict(train + val, pairs, best)
 
 
-def _logistic_regression(train: Examples, val: Examples, pairs: Floats) -> list[Actions]:
+def _logistic_regression(train: LabelledPairs, val: LabelledPairs, pairs: Floats) -> list[Actions]:
     learned = train + val
     sequences = [sequence for sequence, _ in Counter(learned.sequences).most_common(_MAX_SEQUENCES)]
     numbers = {sequence: number for number, sequence in enumerate(sequences)}
 
-    def fit(examples: Examples, penalty: float, start: Floats | None) -> Floats:
+    def fit(examples: LabelledPairs, penalty: float, start: Floats | None) -> Floats:
         labels = np.array([numbers.get(sequence, -1) for sequence in examples.sequences], np.intp)
         kept = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:_MAX_WINDOWS]
         return fit_logistic(_inputs(examples.pairs[kept]), labels[kept], len(sequences), penalty, start)

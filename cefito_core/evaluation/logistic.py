@@ -1,4 +1,8 @@
-"""Multinomial logistic regression in NumPy, so that a robot's base install can evaluate."""
+"""Multinomial logistic regression in NumPy.
+
+Not scikit-learn's: a robot's install evaluates without it, and with hundreds of classes it is several times
+slower, since it cannot rescale the weights as this does. A test holds the two to the same answer.
+"""
 
 from __future__ import annotations
 

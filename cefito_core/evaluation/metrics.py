@@ -30,7 +30,10 @@ def bitwise_iou_of_action_numbers(planned: Sequence[int], shown: Sequence[int]) 
 
 
 def auroc(scores: ArrayLike, right: ArrayLike) -> float | None:
-    """The chance that a right case scores above a wrong one, ties counting half; None without both kinds."""
+    """The chance that a right case scores above a wrong one, ties counting half; None without both kinds.
+
+    In NumPy, since a robot's install evaluates too.
+    """
     values, mask = np.asarray(scores, float), np.asarray(right, bool)
     positives, negatives = values[mask], np.sort(values[~mask])
     if not len(positives) or not len(negatives):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from cefito_core import Candidate, Observation, Plan, Status
+from cefito_core import Candidate, Observation, Plan
 from cefito_core.data.table.reading import read_dataset
 from cefito_core.evaluation.scoring import evaluate_bundle
 from tests.data.files import number_of, write_pictures, write_table
@@ -19,6 +19,10 @@ class ScriptedPlanner:
         self.answers, self.actions, self.asked = answers or {}, tuple(actions), []
         self.manifest = SimpleNamespace(
             kind="pictures",
+            model="sequence",
+            cameras=(),
+            domain=None,
+            verdict=None,
             min_steps=steps[0],
             max_steps=steps[1],
             needs_steps=steps[0] == steps[1],
@@ -35,7 +39,8 @@ class ScriptedPlanner:
         return [Candidate("default", list(actions), 0.0, 0.0, confidence)], confidence == 1
 
     def decide(self, start, goal, candidates, optimal):
-        return Plan(Status.UNCERTAIN if candidates[0].confidence < 0.5 else Status.PLANNED)
+        best = candidates[0]
+        return Plan.doubted(best, optimal, 0.5) if best.confidence < 0.5 else Plan.of(candidates, optimal)
 
 
 def evaluate(folder, planner, episodes, steps=None):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from cefito_core.evaluation.baselines import Examples, predict_baselines
+from cefito_core.evaluation.baselines import LabelledPairs, predict_baselines
 from cefito_core.evaluation.logistic import fit_logistic, logits
 
 
@@ -22,7 +22,7 @@ def moves(rng, count, width):
     starts = 10 * rng.normal(size=(count, 16))
     goals = starts + 5 * np.eye(16)[labels] + 0.3 * rng.normal(size=(count, 16))
     pairs = np.stack([starts, goals], 1) @ np.random.default_rng(1).normal(size=(16, width))
-    return Examples(pairs.astype(np.float32), [("abc"[label],) for label in labels])
+    return LabelledPairs(pairs.astype(np.float32), [("abc"[label],) for label in labels])
 
 
 @pytest.mark.parametrize("width", [32, 400])

@@ -44,14 +44,14 @@ def test_a_page_for_one_right_window_and_no_baselines(tmp_path):
 def test_sure_mistakes_come_first_and_confidence_is_binned(tmp_path):
     answers = {(10, 11): ("b", 0.4), (20, 21): ("b", 0.95), (30, 31): ("b", 0.6), (40, 41): ("a", 1.0)}
     episodes = {str(first): (first, "a", "") for first, _ in answers}
-    outcomes = evaluate(tmp_path, ScriptedPlanner(answers), episodes).outcomes
-    assert [mistake.window.episode.name for mistake in worst_mistakes(outcomes)] == ["20", "30", "10"]
-    bins = [(row["low"], row["windows"], row["success_rate"]) for row in confidence_bins(outcomes)]
+    scored = evaluate(tmp_path, ScriptedPlanner(answers), episodes).scored
+    assert [mistake.window.episode.name for mistake in worst_mistakes(scored)] == ["20", "30", "10"]
+    bins = [(row["low"], row["windows"], row["success_rate"]) for row in confidence_bins(scored)]
     assert bins == [(0.4, 1, 0), (0.6, 1, 0), (0.9, 2, 50)]
 
 
 def test_a_possible_shortcut_ranks_below_a_step_that_was_never_shown(tmp_path):
     planner = ScriptedPlanner({(10, 12): ("a", 1.0), (20, 22): ("ac", 0.6)})
-    outcomes = evaluate(tmp_path, planner, {"short": (10, "ab", ""), "odd": (20, "ab", "")}).outcomes
-    whole = [outcome for outcome in outcomes if len(outcome.shown) == 2]
+    scored = evaluate(tmp_path, planner, {"short": (10, "ab", ""), "odd": (20, "ab", "")}).scored
+    whole = [case for case in scored if len(case.shown) == 2]
     assert [mistake.window.episode.name for mistake in worst_mistakes(whole)] == ["odd", "short"]

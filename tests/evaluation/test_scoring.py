@@ -27,16 +27,24 @@ def test_figures_worked_out_by_hand(tmp_path):
         "confidence_auroc": 0.75,
         "bitwise_iou_of_action_numbers": 58.33,
         "notes": [],
+        "answers": {"right": 25, "wrong": 25, "refused": 50},
+        "refusal_causes": {"doubt": 2},
     }
     assert {key: figures[key] for key in expected} == expected
     assert figures["lead_intervals"]["commonest_sequence"] == [0, 50]
-    assert figures["by_action"]["a"] == {"windows": 2, "success_rate": 50, "interval": [0, 100], "recall": 50}
+    assert figures["by_action"]["a"] == {
+        "windows": 2,
+        "success_rate": 50,
+        "interval": [0, 100],
+        "recall": 50,
+        "answers": {"right": 50, "wrong": 50, "refused": 0},
+    }
 
 
 def test_figures_are_the_same_for_one_window_at_a_time_and_for_256_at_once(tmp_path):
     evaluation = evaluate(tmp_path, ScriptedPlanner(ANSWERS), EPISODES, steps=2)
-    together = summarise(replace(evaluation, outcomes=evaluation.outcomes * 64))
-    alone = [summarise(replace(evaluation, outcomes=[outcome])) for outcome in evaluation.outcomes]
+    together = summarise(replace(evaluation, scored=evaluation.scored * 64))
+    alone = [summarise(replace(evaluation, scored=[case])) for case in evaluation.scored]
     for key in ("success_rate", "mean_accuracy", "set_iou", "bitwise_iou_of_action_numbers"):
         assert together[key] == pytest.approx(sum(figures[key] for figures in alone) / 4, abs=0.01)
 
@@ -63,7 +71,7 @@ def test_what_the_bundle_learned_from_is_never_scored_however_the_dataset_change
         "cut from the learned one": (1, "b", ""),
     }
     evaluation = evaluate(tmp_path, ScriptedPlanner(), grown)
-    assert [outcome.window.episode.name for outcome in evaluation.outcomes] == ["new"]
+    assert [case.window.episode.name for case in evaluation.scored] == ["new"]
 
 
 @pytest.mark.parametrize(
