@@ -23,7 +23,9 @@ import numpy as np
 
 from cefito_core import Observation, Planner
 from cefito_core.planning.facts.domain import Domain, State
+from cefito_core.planning.facts.reading import Interpreter
 from cefito_core.planning.manifest import Manifest
+from cefito_core.planning.observation import Sight
 from cefito_core.worlds import domains
 
 SMALL: dict[str, Callable[[], tuple[Domain, State]]] = {
@@ -73,12 +75,14 @@ def measure(domain: Domain, pairs: list[Pair], encode: Callable[[], Any]) -> dic
     manifest = Manifest(
         model="facts", kind="features", actions=names, tasks={"all": names}, domain=domain, **sizes
     )
+    interpreter = Interpreter(domain)
     no_graphs: Any = SimpleNamespace(device="cpu")
     planner, load_s = _timed(lambda: Planner(manifest, no_graphs))
     referee, times, encoder, steps, ratios, beyond = domains.Referee(domain), [], [], [], [], []
     for number, (start, goal, best) in enumerate(pairs):
         ends = [np.isin(range(len(domain.facts)), state).astype(np.float32) for state in (start, goal)]
-        plan, seconds = _timed(partial(planner.plan, *(Observation(end, True) for end in ends)))
+        seen = [Observation(end, True, sight=Sight(interpreter.read(40 * end - 20))) for end in ends]
+        plan, seconds = _timed(partial(planner.plan, *seen))
         times.append(seconds)
         if number % 5 == 0:
             encoder.append(_timed(encode)[1])

@@ -25,6 +25,7 @@ def pddl(
     about: scenes.About = None,
     task: scenes.Task = None,
     forbid: scenes.Forbid = None,
+    costs: Annotated[bool, typer.Option(help="Write declared costs; PlanSys2 cannot read them.")] = True,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files of another origin.")] = False,
     device: scenes.Device = "auto",
 ) -> None:
@@ -32,7 +33,7 @@ def pddl(
     planner, out = Planner.load(bundle, device), out.expanduser()
     now, wanted = (None if one is None else scenes.read_scene(planner, one)[1] for one in (start, goal))
     assert now is not None
-    files = planner.to_pddl(now, wanted, wants=want, about=about, task=task, forbidden=forbid)
+    files = planner.to_pddl(now, wanted, costs=costs, wants=want, about=about, task=task, forbidden=forbid)
     if out.exists() and not out.is_dir():
         raise CefitoError(f"{out} is a file. Give a folder as --out.")
     domain = out / "domain.pddl"

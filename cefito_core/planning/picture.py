@@ -63,16 +63,13 @@ def draw_facts(
     holding = [name for name, probability in facts.items() if probability >= _HOLDS]
     body = [f"{number}. {name} ({facts[name]:.0%})" for number, name in enumerate(holding, 1)]
     lines = _wrap(body or ["No fact holds clearly."])
+    tiles = [ImageOps.contain(Image.fromarray(rgb), (_LARGE_TILE,) * 2) for rgb in views.values()]
+    height = max(_LINE * len(lines), *(tile.height for tile in tiles))
     top, left = _GAP + _LINE, len(views) * (_LARGE_TILE + _GAP) + _GAP
-    canvas = Image.new(
-        "RGB", (left + _TEXT_WIDTH, top + max(_LARGE_TILE, _LINE * len(lines)) + _GAP), _GROUND
-    )
+    canvas = Image.new("RGB", (left + _TEXT_WIDTH, top + height + _GAP), _GROUND)
     draw, font = ImageDraw.Draw(canvas), _font()
-    for column, (camera, rgb) in enumerate(views.items()):
-        tile, edge = (
-            ImageOps.contain(Image.fromarray(rgb), (_LARGE_TILE,) * 2),
-            _GAP + column * (_LARGE_TILE + _GAP),
-        )
+    for column, (camera, tile) in enumerate(zip(views, tiles, strict=True)):
+        edge = _GAP + column * (_LARGE_TILE + _GAP)
         canvas.paste(tile, (edge, top))
         draw.text((edge, _GAP - 4), camera, fill=_MUTED, font=font)
         taken: set[tuple[int, int]] = set()

@@ -179,7 +179,7 @@ class Planner:
             return []
         return looking.experiments(model.domain, model.ways_back, model.sight(seen).reading)
 
-    def to_pddl(self, start: Scene, goal: Goal, **options: Any) -> dict[str, str]:
+    def to_pddl(self, start: Scene, goal: Goal, *, costs: bool = True, **options: Any) -> dict[str, str]:
         """The text of `domain.pddl`, `problem.pddl` and `skills.json`, by name. options: as for `rank`.
 
         A picture that cannot be read is a `RequestError`: the problem would state what is not so.
@@ -190,7 +190,7 @@ class Planner:
             raise RequestError(refusal.reason)
         problem = model.problem(now, model.target(wanted, request), request)
         certain = 1 - request.threshold(self.manifest.planning.min_confidence)
-        return pddl_files(model.domain, np.flatnonzero(model.usable).tolist(), problem, certain)
+        return pddl_files(model.domain, np.flatnonzero(model.usable).tolist(), problem, certain, costs)
 
     def _facts(self, purpose: str) -> FactsModel:
         if not isinstance(self._model, FactsModel):

@@ -7,6 +7,7 @@ that a block must make way. The bound is the sum, over things, of the highest su
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,17 +18,29 @@ from cefito_core.planning.facts.parity import Parity
 from cefito_core.planning.facts.space import Bools, Floats, Ints, Space
 
 _LARGEST_PAIR = 200  # states of two things
+_CHUNK_CELLS = 30_000  # looked up at once; more would leave the cache
 _TABLE_WORK = 2e8  # additions for all tables together, which are made at load
 
 
-class Bill(NamedTuple):
-    """One thing's tables for a goal, end to end: partner i's starts at `offsets[i]`."""
+class Bills(NamedTuple):
+    """The tables of one goal, end to end in `table`, for the things that have partners.
 
-    thing: int
-    size: int
+    things: [n, 1]. sizes: [n, 1, 1], their numbers of facts. partners: [n, most], padded by repeating.
+    offsets: [n, most, 1], where the table of each thing with each partner starts.
+    """
+
+    things: Ints
+    sizes: Ints
     partners: Ints
     offsets: Ints
     table: Floats
+
+
+class _Pair(NamedTuple):
+    """table: [to, from]. telling: for each end, whether its row says more than the thing's own table."""
+
+    table: Floats
+    telling: list[bool]
 
 
 class Distances:
@@ -43,12 +56,13 @@ class Distances:
                 row[:] = np.arange(len(row)) == space.thing_of[skill.result]
         shares *= space.tolls[:, None]
         self.alone = [all_distances(space, [t], usable, shares[:, t]) for t in range(shares.shape[1])]
-        self.paired: list[dict[int, Floats]] = [{} for _ in self.alone]
+        self.paired: list[dict[int, _Pair]] = [{} for _ in self.alone]
         for thing, other in self._linked_pairs(usable, shares[usable].any(axis=0)):
             table = all_distances(space, [other, thing], usable, shares[:, thing])
             count = len(self.alone[other])
-            if (table > np.tile(self.alone[thing], (count, count))).any():
-                self.paired[thing][other] = table
+            telling = (table > np.tile(self.alone[thing], (count, count))).any(axis=1)
+            if telling.any():
+                self.paired[thing][other] = _Pair(table, telling.tolist())
 
     def _linked_pairs(self, usable: Bools, paying: Bools) -> list[tuple[int, int]]:
         """Things of which one's skills depend on the other or change it; the smallest, within the budget."""
@@ -72,34 +86,52 @@ class Estimate:
         self._place = space.place
         self.parity = distances.parity.toward(accepted, allowed)
         self.alone = np.zeros(len(accepted))
-        self.bills = []
-        ends = [np.flatnonzero(accepted[facts]) for facts in space.facts_of]
+        ends = [np.flatnonzero(accepted[facts]).tolist() for facts in space.facts_of]
+        rows: dict[int, dict[int, Floats]] = {}
         for thing, facts in enumerate(space.facts_of):
-            alone = distances.alone[thing][ends[thing]].min(axis=0)
-            tables = {}
-            for other, table in distances.paired[thing].items():
-                goals = (ends[other][:, None] * len(facts) + ends[thing]).ravel()
-                row = table[goals[0]] if len(goals) == 1 else table[goals].min(axis=0)
-                if (row.reshape(-1, len(facts)) > alone).any():
-                    tables[other] = row
-            if tables:
-                offsets = np.cumsum([0, *map(len, tables.values())])[:-1, None]
-                joined = np.concatenate(list(tables.values()))
-                self.bills.append(Bill(thing, len(facts), np.array(list(tables)), offsets, joined))
-            else:
-                self.alone[facts] = alone
+            for other, (table, telling) in distances.paired[thing].items():
+                goals = [theirs * len(facts) + own for theirs in ends[other] for own in ends[thing]]
+                if any(telling[goal] for goal in goals):
+                    rows.setdefault(thing, {})[other] = _nearest(table, goals)
+            if thing not in rows:
+                self.alone[facts] = _nearest(distances.alone[thing], ends[thing])
+        self.bills = _stack(space, rows) if rows else None
 
     def __call__(self, states: Ints) -> Floats:
         """[things, n] to [n]; infinite where the goal is out of reach."""
         total: Floats = self.alone.take(states).sum(axis=0)
         places = self._place.take(states) if self.bills or self.parity else states
-        for thing, size, partners, offsets, table in self.bills:
-            cells = places[partners]
-            cells *= size
-            cells += offsets
-            cells += places[thing]
-            total += table.take(cells).max(axis=0)
+        if self.bills:
+            things, sizes, partners, offsets, table = self.bills
+            chunk = max(1, _CHUNK_CELLS // partners.size)
+            for first in range(0, len(total), chunk):
+                part = places[:, first : first + chunk]
+                cells = part[partners]
+                cells *= sizes
+                cells += offsets
+                cells += part[things]
+                total[first : first + chunk] += table.take(cells).max(axis=1).sum(axis=0)
         return total + self.parity(places) if self.parity else total
+
+
+def _nearest(table: Floats, goals: list[int]) -> Floats:
+    return np.asarray(table[goals[0]] if len(goals) == 1 else table[goals].min(axis=0))
+
+
+def _stack(space: Space, rows: dict[int, dict[int, Floats]]) -> Bills:
+    """`rows` are by thing, then by partner."""
+    most, end, partners, offsets = max(map(len, rows.values())), 0, [], []
+    for by_partner in rows.values():
+        *starts, end = itertools.accumulate(map(len, by_partner.values()), initial=end)
+        partners.append((list(by_partner) * most)[:most])
+        offsets.append((starts * most)[:most])
+    return Bills(
+        np.array(list(rows))[:, None],
+        np.array([len(space.facts_of[thing]) for thing in rows])[:, None, None],
+        np.array(partners),
+        np.array(offsets)[:, :, None],
+        np.concatenate([row for by_partner in rows.values() for row in by_partner.values()]),
+    )
 
 
 def all_distances(

@@ -31,6 +31,7 @@ _FEWEST_KEPT = 4
 _STEP_WORK = 300  # what a step costs however few its successors are, counted in successors
 _WORK = (40_000, 400_000, 1_000_000, 2_000_000)  # successors after which each pass gives up
 _EXHAUSTIVE_WORK = 10_000_000
+_QUICK_PROOF = 1_000_000  # skills times pairs of facts
 _ROUNDING = 1 - 1e-9
 
 
@@ -60,11 +61,13 @@ def search(distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister 
             return Found([((), 0.0)] if reached else [], True)
     space, beam, proven = distances.space, _Beam(distances, problem, poll, gpu), False
     enough = len(_BREADTHS) if problem.exhaustive else 2 if np.ptp(space.costs) == 0 else 3
+    # Most failures of a narrow pass are no dead ends, so a proof that is slow waits for the second.
+    prove_after = 1 if space.after.size * len(space.place) <= _QUICK_PROOF else 2
     try:
         for number, (breadth, work) in enumerate(zip(_BREADTHS, _WORK, strict=True), 1):
             last_chance = problem.exhaustive and number == len(_BREADTHS)
             proven = beam.run(breadth, _EXHAUSTIVE_WORK if last_chance else work)
-            if not proven and not beam.plans and number == 1:
+            if not proven and not beam.plans and number == prove_after:
                 proven = bool(out_of_reach(space, problem.start, problem.accepted, problem.allowed, poll))
             if proven or (beam.plans and number >= enough):
                 break

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.planning.facts.estimate import Bill, Estimate
+from cefito_core.planning.facts.estimate import Bills, Estimate
 from cefito_core.planning.facts.space import Bools, Children, Conjunctions, Floats, Ints, Space
 
 _FEWEST_TRIED = 20_000  # states times skills; under this NumPy is done before a GPU has begun
@@ -37,7 +37,9 @@ class Shortlister:
         self._graphs = OnnxGraphs({"facts_step": graph}, device, 1, fp16=False, tensorrt=False)
         self._space = space
         only = np.zeros(1, np.intp)
-        self._no_bill = Bill(0, 0, only, only[:, None], np.zeros(len(space.facts_of[0])))
+        self._no_bill = Bills(
+            only[None], only[None, None], only[None], only[None, None], np.zeros(len(space.facts_of[0]))
+        )
         barring = np.full(len(space.joint.skills), _BARRED)
         things, facts, rule_tolls = _stack_rules(
             [(space.joint, barring), (space.joint_doubts, space.joint_tolls)], len(space.tolls)
@@ -71,7 +73,8 @@ class Shortlister:
         tried = len(spent) * len(allowed)
         if estimate.parity or tried < _FEWEST_TRIED:
             return None
-        bills = _stack_bills(estimate.bills or [self._no_bill])
+        *indices, table = estimate.bills or self._no_bill
+        bills = (*indices, table.astype(np.float32))
         if tried * max(len(states), bills[2].size) > _MOST_CELLS:
             return None
         tolls = np.where(allowed, self._space.tolls, _BARRED).astype(np.float32)
@@ -100,16 +103,3 @@ def _stack_rules(groups: list[tuple[Conjunctions, Floats]], skills: int) -> tupl
         facts.append(rules.facts[:, columns])
         tolls.append((rules.skills[:, None] == np.arange(skills)) * toll[:, None])
     return np.vstack(things), np.vstack(facts), np.vstack(tolls).astype(np.float32)
-
-
-def _stack_bills(bills: list[Bill]) -> tuple[NDArray[Any], ...]:
-    """Things, sizes, partners, offsets and one joined table. Short rows repeat their partners."""
-    most = max(len(bill.partners) for bill in bills)
-    starts = np.cumsum([0, *(len(bill.table) for bill in bills)])
-    return (
-        np.array([[bill.thing] for bill in bills]),
-        np.array([[[bill.size]] for bill in bills]),
-        np.stack([np.resize(bill.partners, most) for bill in bills]),
-        np.stack([np.resize(b.offsets, (most, 1)) + at for b, at in zip(bills, starts, strict=False)]),
-        np.concatenate([bill.table for bill in bills]).astype(np.float32),
-    )

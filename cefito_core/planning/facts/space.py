@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.planning.facts.domain import Domain, Rule
+from cefito_core.planning.facts.rules import Facts, simplest
 
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -35,9 +36,9 @@ class Children(NamedTuple):
 class Conjunctions:
     """Rules of several facts. facts: [rules, longest], padded by repeating a fact."""
 
-    def __init__(self, rules: Sequence[tuple[int, Rule]], thing_of: Ints) -> None:
-        longest = max((len(rule.facts) for _, rule in rules), default=1)
-        padded = [(rule.facts * longest)[:longest] for _, rule in rules]
+    def __init__(self, rules: Sequence[tuple[int, Facts]], thing_of: Ints) -> None:
+        longest = max((len(facts) for _, facts in rules), default=1)
+        padded = [(facts * longest)[:longest] for _, facts in rules]
         self.facts = np.array(padded, np.intp).reshape(len(rules), longest)
         self.things = thing_of[self.facts]
         self.skills = np.array([skill for skill, _ in rules], np.intp)
@@ -72,11 +73,13 @@ class Space:
         self.changes = self.after != np.arange(len(domain.facts))
         self.moves = self.by_thing(self.changes)
 
-        rules = [(number, rule) for number, skill in enumerate(domain.skills) for rule in skill.rules]
+        rules = [
+            (n, facts) for n, skill in enumerate(domain.skills) for facts in simplest(domain, skill.rules)
+        ]
         self.barred = np.zeros(self.after.shape, bool)
-        for number, rule in rules:
-            self.barred[number, rule.facts[0]] |= len(rule.facts) == 1
-        self.joint = Conjunctions([one for one in rules if len(one[1].facts) > 1], self.thing_of)
+        for number, facts in rules:
+            self.barred[number, facts[0]] |= len(facts) == 1
+        self.joint = Conjunctions([one for one in rules if len(one[1]) > 1], self.thing_of)
         self._barred_bits = np.packbits(self.barred.T, axis=1)
 
         doubts = [(number, rule) for number, skill in enumerate(domain.skills) for rule in skill.doubts]
@@ -84,7 +87,7 @@ class Space:
         for number, rule in doubts:
             self.doubted[number, rule.facts[0]] += self._doubt_toll(rule) * (len(rule.facts) == 1)
         joint_doubts = [one for one in doubts if len(one[1].facts) > 1]
-        self.joint_doubts = Conjunctions(joint_doubts, self.thing_of)
+        self.joint_doubts = Conjunctions([(n, rule.facts) for n, rule in joint_doubts], self.thing_of)
         self.joint_tolls = np.array([self._doubt_toll(rule) for _, rule in joint_doubts])
         self._has_doubts = bool(doubts)
 

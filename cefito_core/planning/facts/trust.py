@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cefito_core.planning.facts.domain import Domain, State
+from cefito_core.planning.facts.domain import Domain, Rule, State
 from cefito_core.planning.facts.goal import Target
 from cefito_core.planning.facts.reading import Reading
 
@@ -31,25 +31,21 @@ class Judge:
             {domain.facts[fact].thing for rule in skill.rules for fact in rule.facts}
             for skill in domain.skills
         ]
-        # By their first fact, so that a step looks only at those that may hold.
-        self._rules: list[dict[int, list[tuple[int, ...]]]] = [{} for _ in domain.skills]
-        for by_fact, skill in zip(self._rules, domain.skills, strict=True):
-            for rule in skill.rules:
-                by_fact.setdefault(rule.facts[0], []).append(rule.facts)
+        self._rules = [_by_first_fact(skill.rules) for skill in domain.skills]
+        self._doubts = [_by_first_fact(skill.doubts) for skill in domain.skills]
 
     def try_plan(self, start: Reading, goal: Reading | None, target: Target, plan: Sequence[int]) -> Trial:
         domain, states, matter = self._domain, [start.state], target.things
         chances: list[tuple[float, str, str]] = [(1.0, "", "")]
         for number in plan:
-            skill, state, rules = domain.skills[number], states[-1], self._rules[number]
-            if any(domain.holds(state, facts) for fact in state for facts in rules.get(fact, ())):
+            skill, state = domain.skills[number], states[-1]
+            if _holding(self._rules[number], state):
                 chances.append((0.0, '"{}" cannot start there.', skill.name))
             chances.append((skill.reliability, 'The effects of "{}" are uncertain.', skill.name))
-            for doubt in skill.doubts:
-                if domain.holds(state, doubt.facts):
-                    held = " and ".join(f'"{domain.facts[fact].name}"' for fact in doubt.facts)
-                    case = f'"{skill.name}" with {held} holding'
-                    chances.append((1 - doubt.certainty, "Training hardly showed {}.", case))
+            for doubt in _holding(self._doubts[number], state):
+                held = " and ".join(f'"{domain.facts[fact].name}"' for fact in doubt.facts)
+                case = f'"{skill.name}" with {held} holding'
+                chances.append((1 - doubt.certainty, "Training hardly showed {}.", case))
             matter |= self._needs[number]
             states.append(domain.predict(state, skill))
         for side, reading, things in (("start", start, matter), ("goal", goal, target.pictured)):
@@ -59,3 +55,16 @@ class Judge:
         chances += [(0.0, "It leaves {} wrong.", domain.things[t].name) for t in target.wrong(states[-1])]
         _, words, name = min(chances)
         return Trial(states, math.prod(chance for chance, _, _ in chances), words.format(name))
+
+
+def _by_first_fact(rules: Sequence[Rule]) -> dict[int, list[Rule]]:
+    """So that a step looks only at the rules that may hold."""
+    index: dict[int, list[Rule]] = {}
+    for rule in rules:
+        index.setdefault(rule.facts[0], []).append(rule)
+    return index
+
+
+def _holding(index: dict[int, list[Rule]], state: State) -> list[Rule]:
+    held = set(state)
+    return [rule for fact in held.intersection(index) for rule in index[fact] if held.issuperset(rule.facts)]

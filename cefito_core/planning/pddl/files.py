@@ -23,9 +23,11 @@ _REQUIRED_BY = {
 }
 
 
-def pddl_files(domain: Domain, usable: Sequence[int], problem: Problem, certain: float) -> dict[str, str]:
+def pddl_files(
+    domain: Domain, usable: Sequence[int], problem: Problem, certain: float, with_costs: bool
+) -> dict[str, str]:
     """By file name. The domain does not depend on the problem; doubts from `certain` up are preconditions."""
-    names, costs = Names(domain), _whole_costs(domain)
+    names, costs = Names(domain), _whole_costs(domain) if with_costs else []
     steps = {skill.name: write(step) for skill, step in zip(domain.skills, names.steps, strict=True)}
     return {
         "domain.pddl": _domain(domain, names, usable, costs, certain),
@@ -43,7 +45,7 @@ def _domain(domain: Domain, names: Names, usable: Sequence[int], costs: list[int
             lifted.effects.append(f"(increase (total-cost) {amount})")
         conditions = [write((action.can, *action.parameters)), *lifted.conditions]
         actions.append(
-            f"\n  {_comment(action.template)}\n  (:action {action.name}\n    :parameters ({_typed(action)})\n"
+            f"{_comment(action.template)}\n  (:action {action.name}\n    :parameters ({_typed(action)})\n"
             f"    :precondition {_block('and', conditions, 6)}\n"
             f"    :effect {_block('and', lifted.effects, 6)})"
         )

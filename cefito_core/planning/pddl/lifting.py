@@ -12,9 +12,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cefito_core.planning.facts.domain import Domain, Skill
+from cefito_core.planning.facts.rules import Facts, simplest
 from cefito_core.planning.pddl.names import Action, Atom, Names
-
-Facts = tuple[int, ...]
 
 # Planners multiply out the `or` of each rule of several facts, so more than these are split into cases.
 _MOST_JOINT_RULES = 3
@@ -42,7 +41,10 @@ def write(atom: Atom) -> str:
     return f"({' '.join(atom)})"
 
 
-def join(operator: str, parts: Sequence[str]) -> str:
+def join(operator: str, parts: Sequence[str], gap: str = " ") -> str:
+    if operator == "or" and len(parts) > 1:  # PlanSys2 reads only two operands
+        half = len(parts) // 2
+        return f"(or {join('or', parts[:half], gap)}{gap}{join('or', parts[half:], gap)})"
     return parts[0] if len(parts) == 1 else write((operator, *parts))
 
 
@@ -51,7 +53,7 @@ class _Ground:
 
     def __init__(self, domain: Domain, skill: Skill, certain: float) -> None:
         rules = [*skill.rules, *(doubt for doubt in skill.doubts if doubt.certainty >= certain)]
-        self.rules = list(dict.fromkeys(tuple(sorted(set(rule.facts))) for rule in rules))
+        self.rules = simplest(domain, rules)
         self.barred = {rule[0] for rule in self.rules if len(rule) == 1}
         self.replaced = {rival for fact in skill.sets for rival in domain.facts_of(domain.facts[fact].thing)}
         self.sets = skill.sets
@@ -86,9 +88,9 @@ class Lifted:
         self._skills = {n: _Ground(domain, domain.skills[n], certain) for n in action.skills if n in usable}
         self._tried: dict[Clause, bool] = {}
         lifted = {n: {one: self._lift(n, *one) for one in skill.clauses} for n, skill in self._skills.items()}
-        common = dict.fromkeys(clause for found in lifted.values() for clause in found.values() if clause)
+        common = Counter(clause for found in lifted.values() for clause in found.values() if clause)
         joint = [clause for clause in common if clause.kind == "rule" and len(clause.atoms) > 1]
-        for clause in joint if len(joint) > _MOST_JOINT_RULES else ():
+        for clause in sorted(joint, key=lambda clause: -common[clause])[_MOST_JOINT_RULES:]:
             del common[clause]
 
         conditions: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -104,7 +106,7 @@ class Lifted:
         self.conditions = [str(clause) for clause in common if clause.kind == "rule"]
         if len(conditions) > 1:
             ways = [join("and", [self._test(skills), *parts]) for parts, skills in conditions.items()]
-            self.conditions.append("(or " + "\n          ".join(ways) + ")")
+            self.conditions.append(join("or", ways, gap="\n          "))
         else:
             self.conditions += next(iter(conditions), ())
         self.effects = [str(c) for kind in ("clear", "set", "turn") for c in common if c.kind == kind]
@@ -140,10 +142,10 @@ class Lifted:
         rivals, ways = set(self._domain.facts_of(shared[0][0])), []
         for fact in sorted(rivals):
             left = [tuple(f for f in rule if f != fact) for rule in rules if rivals & set(rule) <= {fact}]
+            holds = str(self._in_parameters(number, "set", [fact]))
             if () not in left:
-                holds = str(self._in_parameters(number, "set", [fact]))
                 ways.append(join("and", [holds, *self._cases(number, left)]))
-        return [join("or", ways)]
+        return [join("or", ways)] if ways else [holds, f"(not {holds})"]
 
     def _test(self, skills: Sequence[int]) -> str:
         """A test of as few arguments as tell these skills from the action's others."""
