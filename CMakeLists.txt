@@ -31,11 +31,21 @@ set(interfaces
   action/ReachGoal.action
 )
 list(TRANSFORM interfaces PREPEND "${PROJECT_SOURCE_DIR}/interfaces:")
+if(SKBUILD)
+  skip_cpp_type_support()
+endif()
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_interfaces sensor_msgs std_msgs)
+
+# Under colcon, the executables take their libraries from here, once `scripts/install robot` has made it.
+if(NOT SKBUILD)
+  set(CEFITO_VENV "${PROJECT_SOURCE_DIR}/.venv-robot" CACHE PATH "A virtual environment with the libraries")
+endif()
 
 # Install a script that calls main() of a Python module.
 function(install_executable name module destination)
-  configure_file(cmake/executable.py.in "executables/${name}" @ONLY)
+  # `colcon build --symlink-install` links to this file, so it needs the run bit itself.
+  configure_file(cmake/executable.py.in "executables/${name}" @ONLY FILE_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/executables/${name}" DESTINATION ${destination})
 endfunction()
 

@@ -15,13 +15,14 @@
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
 
-  <!-- ONNX Runtime and the other Python libraries come from pip: see docs/install.md. -->
+  <!-- ONNX Runtime and the other Python libraries come from `scripts/install robot`: see docs/install.md. -->
   <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>py_trees</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>

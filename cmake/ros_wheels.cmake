@@ -26,3 +26,8 @@ function(drop_missing_include_folders)
   endforeach()
 endfunction()
 cmake_language(DEFER CALL drop_missing_include_folders)
+
+# The wheels serve Python only, and type support for C++ would take two thirds of the build.
+macro(skip_cpp_type_support)
+  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+endmacro()

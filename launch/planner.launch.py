@@ -1,7 +1,10 @@
-"""The planner: ros2 launch cefito planner.launch.py bundle:=PATH image:=/camera/image_raw"""
+"""The planner: ros2 launch cefito planner.launch.py bundle:=PATH image:=/camera/image_raw
 
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, SetEnvironmentVariable
+An argument that you give wins over params_file; one that you leave out never does.
+"""
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable
 from launch.substitutions import (
     EnvironmentVariable,
     LaunchConfiguration,
@@ -12,57 +15,63 @@ from launch_ros.actions import LifecycleNode
 from launch_ros.parameter_descriptions import ParameterValue
 
 
+def planner(context: LaunchContext) -> list[LifecycleNode]:
+    arguments = {
+        "bundle": ParameterValue(LaunchConfiguration("bundle"), value_type=str),
+        "cameras": LaunchConfiguration("cameras"),
+        "image_transport": LaunchConfiguration("image_transport"),
+        "image_reliability": LaunchConfiguration("image_reliability"),
+        "device": LaunchConfiguration("device"),
+        "steps": LaunchConfiguration("steps"),
+        "autostart": LaunchConfiguration("autostart"),
+        "use_sim_time": LaunchConfiguration("use_sim_time"),
+    }
+    given = [{name: value} for name, value in arguments.items() if context.launch_configurations[name]]
+    node = LifecycleNode(
+        package="cefito",
+        executable="planner",
+        name="cefito_planner",
+        namespace=LaunchConfiguration("namespace"),
+        output="screen",
+        parameters=[LaunchConfiguration("params_file"), *given],
+        remappings=[
+            ("image", LaunchConfiguration("image")),
+            ("goal_image", LaunchConfiguration("goal_image")),
+        ],
+    )
+    return [node]
+
+
 def generate_launch_description() -> LaunchDescription:
+    large_frames = PathJoinSubstitution([ThisLaunchFileDir(), "fastdds.xml"])
+    profile = "FASTRTPS_DEFAULT_PROFILES_FILE"
     return LaunchDescription(
         [
-            DeclareLaunchArgument("bundle", description="The folder that `cefito train` wrote."),
+            DeclareLaunchArgument(
+                "bundle", default_value="", description="The folder that `cefito train` wrote."
+            ),
             DeclareLaunchArgument("image", default_value="image", description="The camera's raw topic."),
+            DeclareLaunchArgument(
+                "cameras", default_value="", description="Several: [left=TOPIC,right=TOPIC]."
+            ),
             DeclareLaunchArgument("goal_image", default_value="goal_image", description="The goal's topic."),
-            DeclareLaunchArgument("image_transport", default_value="raw", choices=["raw", "compressed"]),
+            DeclareLaunchArgument("image_transport", default_value="", choices=["", "raw", "compressed"]),
             DeclareLaunchArgument(
-                "image_reliability", default_value="best_effort", choices=["best_effort", "reliable"]
+                "image_reliability", default_value="", choices=["", "best_effort", "reliable"]
             ),
-            DeclareLaunchArgument("device", default_value="auto", choices=["auto", "cuda", "cpu"]),
-            DeclareLaunchArgument("steps", default_value="0", description="Exact plan length; 0: any."),
+            DeclareLaunchArgument("device", default_value="", choices=["", "auto", "cuda", "cpu"]),
+            DeclareLaunchArgument("steps", default_value="", description="Exact plan length; 0: any."),
             DeclareLaunchArgument(
-                "autostart", default_value="true", description="false waits for a lifecycle manager."
+                "autostart", default_value="", description="false waits for a lifecycle manager."
             ),
-            DeclareLaunchArgument("use_sim_time", default_value="false", description="Follow /clock."),
+            DeclareLaunchArgument("use_sim_time", default_value="", description="true follows /clock."),
             DeclareLaunchArgument("namespace", default_value="", description="For the node and its topics."),
             DeclareLaunchArgument(
                 "params_file",
                 default_value=PathJoinSubstitution([ThisLaunchFileDir(), "planner.yaml"]),
-                description="The planner's other parameters.",
+                description="Any of the planner's parameters.",
             ),
-            SetEnvironmentVariable(
-                "FASTRTPS_DEFAULT_PROFILES_FILE",
-                EnvironmentVariable(
-                    "FASTRTPS_DEFAULT_PROFILES_FILE",
-                    default_value=PathJoinSubstitution([ThisLaunchFileDir(), "fastdds.xml"]),
-                ),
-            ),
-            LifecycleNode(
-                package="cefito",
-                executable="planner",
-                name="cefito_planner",
-                namespace=LaunchConfiguration("namespace"),
-                output="screen",
-                parameters=[
-                    LaunchConfiguration("params_file"),
-                    {
-                        "bundle": ParameterValue(LaunchConfiguration("bundle"), value_type=str),
-                        "image_transport": LaunchConfiguration("image_transport"),
-                        "image_reliability": LaunchConfiguration("image_reliability"),
-                        "device": LaunchConfiguration("device"),
-                        "steps": LaunchConfiguration("steps"),
-                        "autostart": LaunchConfiguration("autostart"),
-                        "use_sim_time": LaunchConfiguration("use_sim_time"),
-                    },
-                ],
-                remappings=[
-                    ("image", LaunchConfiguration("image")),
-                    ("goal_image", LaunchConfiguration("goal_image")),
-                ],
-            ),
+            SetEnvironmentVariable(profile, EnvironmentVariable(profile, default_value=large_frames)),
+            OpaqueFunction(function=planner),
         ]
     )

@@ -21,6 +21,9 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("task", default_value="", description="The task that you demonstrate."),
             DeclareLaunchArgument("step", default_value="step", description="The topic of step names."),
             DeclareLaunchArgument("image", default_value="image", description="The camera's raw topic."),
+            DeclareLaunchArgument(
+                "cameras", default_value="['']", description="Several: [left=TOPIC,right=TOPIC]."
+            ),
             DeclareLaunchArgument("image_transport", default_value="raw", choices=["raw", "compressed"]),
             DeclareLaunchArgument(
                 "image_reliability", default_value="best_effort", choices=["best_effort", "reliable"]
@@ -37,6 +40,7 @@ def generate_launch_description() -> LaunchDescription:
                     {
                         "dataset": ParameterValue(LaunchConfiguration("dataset"), value_type=str),
                         "task": ParameterValue(LaunchConfiguration("task"), value_type=str),
+                        "cameras": LaunchConfiguration("cameras"),
                         "image_transport": LaunchConfiguration("image_transport"),
                         "image_reliability": LaunchConfiguration("image_reliability"),
                     }

@@ -13,6 +13,7 @@ def executor(context: LaunchContext) -> list[Node]:
     switches = {
         "dry_run": LaunchConfiguration("dry_run"),
         "confirm_steps": LaunchConfiguration("confirm_steps"),
+        "use_sim_time": LaunchConfiguration("use_sim_time"),
     }
     # A switch that was not given must leave params_file alone.
     given = [{name: value} for name, value in switches.items() if value.perform(context)]
@@ -24,7 +25,6 @@ def executor(context: LaunchContext) -> list[Node]:
         output="screen",
         parameters=[
             LaunchConfiguration("params_file"),
-            {"use_sim_time": LaunchConfiguration("use_sim_time")},
             *given,
         ],
         sigterm_timeout="60",  # the executor ends by itself once the robot's skill has stopped

@@ -18,7 +18,7 @@ from cefito_core.console import console
 from cefito_ros.demo.network import PLANNER, local_network
 from cefito_ros.demo.showing import draw, save_picture
 from cefito_ros.demo.stored import read_take
-from cefito_ros.planner.topic import describe
+from cefito_ros.planner.messages import describe
 from cefito_ros.runtime.images import to_image
 
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -14,7 +14,7 @@ from cefito_core.errors import CefitoError
 from cefito_ros.demo.network import EXECUTOR, PLANNER, local_network
 from cefito_ros.demo.scene_node import SceneNode
 from cefito_ros.demo.showing import draw, save_animation, save_picture
-from cefito_ros.planner.topic import describe
+from cefito_ros.planner.messages import describe
 
 # Software rendering on a busy machine can take seconds, and the simulated camera has no delay.
 PLANNER_SETTINGS = {"replan_rate_hz": 1.0, "frame_timeout_s": 10.0}

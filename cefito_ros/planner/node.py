@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from cefito import msg
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
@@ -17,14 +18,19 @@ from std_srvs.srv import Trigger
 from cefito_core import Planner
 from cefito_core.errors import BundleError, CefitoError, SettingsError
 from cefito_ros.planner import health
-from cefito_ros.planner.action import ComputePlanServer
+from cefito_ros.planner.action import PlanActions
+from cefito_ros.planner.facts import FactsTopic
 from cefito_ros.planner.goals import Goal, GoalTopics
+from cefito_ros.planner.messages import info_message
 from cefito_ros.planner.pictures import PlanPictures
 from cefito_ros.planner.search import Searcher
+from cefito_ros.planner.services import SkillServices
 from cefito_ros.planner.settings import PlannerSettings
-from cefito_ros.planner.topic import PlanTopic
-from cefito_ros.planner.worker import Worker
-from cefito_ros.runtime.camera import Camera
+from cefito_ros.planner.topic import LATCHED, PlanTopic
+from cefito_ros.planner.waiting import Queue
+from cefito_ros.planner.worker import Job, Worker
+from cefito_ros.runtime.call import planner_name
+from cefito_ros.runtime.cameras import Cameras, camera_topics
 from cefito_ros.runtime.parameters import Parameters
 from cefito_ros.runtime.spin import run_node
 
@@ -39,19 +45,29 @@ class PlannerNode(LifecycleNode):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("cefito_planner", **options)
-        self._settings = Parameters(self, PlannerSettings, self._advance)
+        self._settings = Parameters(self, PlannerSettings, self._announce)
         self._configured = self._settings.current
         self._searcher: Searcher | None = None
-        self._camera: Camera | None = None  # set exactly while the node is active
+        self._cameras: Cameras | None = None  # set exactly while the node is active
+        self._camera_topics: dict[str, str] = {}
+        self._info: msg.PlannerInfo | None = None
         self._broken = False
         self._explained = ""
         self._warnings: set[str] = set()
 
         pictures = PlanPictures(self)
         self._topic = PlanTopic(self, pictures)
+        self._facts = FactsTopic(self)
+        self._info_publisher = self.create_publisher(
+            msg.PlannerInfo, planner_name(self, "planner_info"), LATCHED
+        )
         self._goals = GoalTopics(self, self._advance)
-        self._requests = ComputePlanServer(self, self._goals, self._advance)
-        self._worker = Worker(self, pictures, self._advance)
+        self._requests = Queue(self, self._advance)
+        SkillServices(self, self._requests, lambda: self._info)
+        self._actions = PlanActions(
+            self, self._requests, self._goals, pictures, self._settings, lambda: self._info
+        )
+        self._worker = Worker(self, self._advance)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_service(Trigger, "capture_goal", self._capture_goal)
         # Simulated time may stand still, but a silent camera must be noticed all the same.
@@ -68,6 +84,7 @@ class PlannerNode(LifecycleNode):
         self._configured = self._settings.current
         try:
             planner = _load(self._configured)
+            self._camera_topics = camera_topics(self._configured.cameras, planner.cameras)
         except Exception as error:  # rclpy would swallow it without a word
             self.get_logger().error(str(error) if isinstance(error, CefitoError) else traceback.format_exc())
             self._broken = True
@@ -79,10 +96,7 @@ class PlannerNode(LifecycleNode):
         return self._stop(_INACTIVE)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        reliable = self._configured.image_reliability == "reliable"
-        self._camera = Camera(
-            self, self._configured.image_transport, reliable=reliable, on_frame=self._advance
-        )
+        self._cameras = Cameras(self, self._camera_topics, self._configured, self._advance)
         self._requests.closed = self._explained = ""
         self._advance()
         return SUCCESS
@@ -110,46 +124,68 @@ class PlannerNode(LifecycleNode):
 
     def destroy_node(self) -> None:
         self._worker.close()
-        self._requests.destroy()
+        self._actions.destroy()
         super().destroy_node()
 
     def _stop(self, cause: str) -> TransitionCallbackReturn:
-        if self._camera is not None:
-            self._camera.close()
-            self._camera = None
+        if self._cameras is not None:
+            self._cameras.close()
+            self._cameras = None
         self._alarm.cancel()
+        self._announce()
         self._requests.close(cause)
         self._topic.withdraw(cause)
+        self._facts.withdraw(cause)
         return SUCCESS
+
+    def _announce(self) -> None:
+        """The bundle or a parameter may have changed."""
+        info = info_message(
+            self._searcher.planner if self._searcher else None, self._settings.current.forbidden
+        )
+        if info != self._info:
+            self._info = info
+            self._info_publisher.publish(info)
+            self._facts.bundle_id = info.bundle_id
+        self._advance()
 
     def _advance(self) -> None:
         """Called after every event: withdraw what no longer holds, then start the next search."""
-        camera, searcher, settings = self._camera, self._searcher, self._settings.current
-        if camera is None or searcher is None:
+        cameras, searcher, settings = self._cameras, self._searcher, self._settings.current
+        if cameras is None or searcher is None:
             return
         timeout_s = settings.frame_timeout_s
-        wake = self._requests.expire(camera, timeout_s)
+        wake = self._requests.expire(cameras, timeout_s)
         if self._topic.follow(self._goals.current, settings):
             self._explained = ""
 
-        if self._requests.ready(camera, timeout_s):
+        if self._requests.ready(cameras, timeout_s):
             self._topic.yield_worker()  # a request has a caller waiting, and perhaps a deadline
-        if not self._worker.busy:
-            job = self._requests.next_job(camera, settings) or self._topic.next_job(camera, settings)
-            if job is not None:
-                self._worker.start(searcher, job)
+        if not self._worker.busy and (job := self._next_job(cameras, settings)):
+            self._worker.start(searcher, job)
 
-        frame = camera.peek()
+        fresh = cameras.is_fresh(timeout_s)
         if self._goals.current is None:
             self._explain("goal", self._goals.problem)
-        elif frame is None or not camera.is_fresh(timeout_s):
-            self._explain("camera", lambda: camera.problem(timeout_s))
+        elif not fresh:
+            self._explain("camera", lambda: cameras.problem(timeout_s))
         else:
             self._explained = ""
             self._topic.withdraw_if_starved(settings)
-            replan = math.inf if self._worker.busy else self._topic.due(camera, settings)
-            wake = min(wake, frame.received + timeout_s, replan)
+        if fresh:
+            turns = (
+                [] if self._worker.busy else [t.due(cameras, settings) for t in (self._topic, self._facts)]
+            )
+            wake = min(wake, cameras.heard() + timeout_s, *turns)
         self._set_alarm(wake)
+
+    def _next_job(self, cameras: Cameras, settings: PlannerSettings) -> Job | None:
+        """Requests first, then the topic that has waited longer."""
+        job = self._requests.next_job(cameras, settings.frame_timeout_s)
+        topics: list[PlanTopic | FactsTopic] = [self._topic, self._facts]
+        for topic in sorted(topics, key=lambda topic: topic.due(cameras, settings)):
+            job = job or topic.next_job(cameras, settings)
+        return job
 
     def _explain(self, missing: str, problem: Callable[[], str | None]) -> None:
         # Finding the cause takes graph queries: do it once a second, not for each frame.
@@ -172,10 +208,13 @@ class PlannerNode(LifecycleNode):
             health.planner_status(planner, self._topic, broken=self._broken),
             health.goal_status(self._goals),
         ]
-        if self._camera is not None:
+        if self._cameras is not None:
             timeout_s = self._settings.current.frame_timeout_s
-            statuses.append(health.camera_status(self._camera, timeout_s))
-            self._warn_once(self._goals.problem(), self._camera.problem(timeout_s))
+            statuses += health.camera_statuses(self._cameras, timeout_s)
+            problem = self._cameras.problem(timeout_s)
+            self._warn_once(self._goals.problem(), problem)
+            if problem:
+                self._facts.withdraw(problem)
         name = self.get_fully_qualified_name().lstrip("/")
         for status in statuses:
             status.name, status.hardware_id = f"{name}: {status.name}", name
@@ -190,15 +229,12 @@ class PlannerNode(LifecycleNode):
         self._warnings = current
 
     def _capture_goal(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        if self._camera is None:
-            response.message = self._requests.closed
-            return response
-        frame = self._camera.newest()
-        problem = self._camera.problem(self._settings.current.frame_timeout_s)
-        if frame is None or problem:
-            response.message = problem
-            return response
-        goal = Goal.of(frame.message)
+        if self._cameras is None:
+            return Trigger.Response(message=self._requests.closed)
+        timeout_s = self._settings.current.frame_timeout_s
+        if (view := self._cameras.fresh(timeout_s)) is None:
+            return Trigger.Response(message=self._cameras.problem(timeout_s) or "")
+        goal = Goal.of(view)
         self._goals.take(goal)
         return Trigger.Response(success=True, message=f"The goal is now {goal.id}.")
 

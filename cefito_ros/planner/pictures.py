@@ -1,4 +1,4 @@
-"""`plan/image`: the newest plan as a picture, for RViz or Foxglove."""
+"""Topics for RViz or Foxglove, such as `plan/image`: the newest plan as a picture."""
 
 from __future__ import annotations
 
@@ -12,34 +12,47 @@ from sensor_msgs import msg
 
 from cefito_core import Plan
 from cefito_core.planning.picture import draw_plan
-from cefito_ros.planner.search import Question
+from cefito_ros.planner.goals import Goal
+from cefito_ros.runtime.cameras import View
 from cefito_ros.runtime.images import to_image
+
+
+class Display:
+    """An image topic. headline: of the card that stands in when there is nothing to show."""
+
+    def __init__(self, node: Node, topic: str, headline: str) -> None:
+        self._node, self._headline = node, headline
+        self._publisher = node.create_publisher(msg.Image, topic, 1)
+        self._size = 640, 320
+
+    @property
+    def watched(self) -> bool:
+        return bool(self._publisher.get_subscription_count())
+
+    def show(self, rgb: NDArray[np.uint8]) -> None:
+        self._size = rgb.shape[1], rgb.shape[0]
+        message = to_image(rgb)
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+
+    def say(self, reason: str) -> None:
+        """Replace the last picture, which a viewer would otherwise show for ever."""
+        if self.watched:
+            card = Image.new("RGB", self._size, (48, 48, 48))
+            text = f"{self._headline}\n\n{textwrap.fill(reason, max(20, card.width // 10))}"
+            ImageDraw.Draw(card).multiline_text((16, 16), text, fill="white", font_size=16)
+            self.show(np.asarray(card))
 
 
 class PlanPictures:
     """Draws only while someone subscribes."""
 
     def __init__(self, node: Node) -> None:
-        self._node = node
-        self._publisher = node.create_publisher(msg.Image, "plan/image", 1)
-        self._shown: tuple[int, int] | None = None  # width and height
+        self._display = Display(node, "plan/image", "No plan")
 
-    def show(self, question: Question, plan: Plan) -> None:
-        if self._publisher.get_subscription_count():
-            rgb = draw_plan(question.frame.rgb, question.goal.rgb, plan)
-            self._shown = rgb.shape[1], rgb.shape[0]
-            self._publish(rgb)
+    def show(self, view: View, goal: Goal, plan: Plan) -> None:
+        if self._display.watched:
+            self._display.show(draw_plan(view.pictures, goal.pictures or goal.wants, plan))
 
     def withdraw(self, reason: str) -> None:
-        """Replace the last picture, which a viewer would otherwise show for ever."""
-        if self._shown and self._publisher.get_subscription_count():
-            card = Image.new("RGB", self._shown, (48, 48, 48))
-            text = "No plan\n\n" + textwrap.fill(reason, max(20, card.width // 10))
-            ImageDraw.Draw(card).multiline_text((16, 16), text, fill="white", font_size=16)
-            self._publish(np.asarray(card))
-        self._shown = None
-
-    def _publish(self, rgb: NDArray[np.uint8]) -> None:
-        message = to_image(rgb)
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(message)
+        self._display.say(reason)

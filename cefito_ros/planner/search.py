@@ -1,94 +1,78 @@
-"""From a frame and a goal to a Plan message: the one path behind the topic and the action."""
+"""What the worker asks of the bundle: the one path behind the topics, the actions and the services."""
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
-from cefito import msg
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 from cefito_core import Observation, Plan, Planner
-from cefito_ros.planner.goals import Goal
-from cefito_ros.runtime.camera import Frame
+from cefito_core.errors import DeadlineError
+from cefito_core.planning.facts.explain import WaysBack
+from cefito_core.planning.facts.space import Space
+from cefito_core.planning.request import Request
+from cefito_core.planning.vocabulary import Vocabulary
+from cefito_ros.planner.goals import Goal, Pictures, fingerprint
+from cefito_ros.runtime.cameras import View
 
-_GOALS_KEPT = 8
-
-
-@dataclass(frozen=True)
-class Question:
-    """Zero and empty leave the choice to the planner. asked, deadline: `time.monotonic()` values."""
-
-    frame: Frame
-    goal: Goal
-    task: str
-    steps: int
-    forbidden: Sequence[str]
-    prefer: Sequence[str]
-    min_confidence: float
-    asked: float = 0.0
-    deadline: float | None = None
-    exhaustive: bool = False
+_KEPT = 8
 
 
 class Searcher:
-    """A planner that encodes each goal once. Use it from one thread."""
+    """A planner that encodes each goal and each frame once. Use it from one thread."""
 
     def __init__(self, planner: Planner) -> None:
         self.planner = planner
-        self._goals: dict[object, Observation] = {}
+        self._vocabulary = Vocabulary(planner.manifest)
+        self._kept: dict[object, Observation] = {}
+        self._last: tuple[View, Observation] | None = None
 
-    def answer(self, question: Question, cancelled: Callable[[], bool]) -> Plan:
-        """Raises what `Planner.plan` raises."""
-        goal = self._encoded(question.goal)
-        start = self.planner.encode(question.frame.rgb)
-        deadline = question.deadline
-        return self.planner.plan(
-            start,
-            goal,
-            question.steps or None,
-            task=question.task or None,
-            forbidden=tuple(question.forbidden),
-            prefer=list(question.prefer) or None,
-            min_confidence=question.min_confidence if question.min_confidence >= 0 else None,
-            exhaustive=question.exhaustive,
-            deadline_s=None if deadline is None else max(deadline - time.monotonic(), 0.0),
-            cancelled=cancelled,
-        )
+    def spelled(self, skills: Sequence[str]) -> list[str]:
+        """Those skills as the bundle spells them. Raises UnknownActionError."""
+        return [self.planner.actions[number] for number in self._vocabulary.skills(skills)]
 
-    def _encoded(self, goal: Goal) -> Observation:
-        observation = self._goals.pop(goal.key, None) or self.planner.encode(goal.rgb)
-        self._goals[goal.key] = observation
-        if len(self._goals) > _GOALS_KEPT:
-            del self._goals[next(iter(self._goals))]
+    @cached_property
+    def never_undone(self) -> set[str]:
+        """The skills of a facts bundle that change something for good."""
+        assert self.planner.manifest.domain is not None
+        ways_back = WaysBack(Space(self.planner.manifest.domain))
+        return {skill for number, skill in enumerate(self.planner.actions) if ways_back.never_undone(number)}
+
+    def look(self, view: View) -> Observation:
+        if self._last is None or self._last[0] != view:
+            self._last = view, self.planner.encode(view.pictures)
+        return self._last[1]
+
+    def recall(self, pictures: Pictures, key: object = None) -> Observation:
+        """Encode pictures that will come again, such as a goal. key: their `fingerprint`, if known."""
+        key = key or fingerprint(pictures)
+        observation = self._kept.pop(key, None) or self.planner.encode(pictures)
+        self._kept[key] = observation
+        if len(self._kept) > _KEPT:
+            del self._kept[next(iter(self._kept))]
         return observation
 
+    def answer(self, view: View, goal: Goal, request: Request, deadline: float | None) -> Plan:
+        """deadline: a `time.monotonic()` value. Raises what `Planner.answer` raises."""
+        wanted = self.recall(goal.pictures, goal.fingerprint) if goal.pictures else None
+        start = self.look(view)
+        left_s = None if deadline is None else max(deadline - time.monotonic(), 0.0)
+        return self.planner.answer(
+            start, wanted, replace(request, wants=goal.wants, about=goal.about, deadline_s=left_s)
+        )
 
-def plan_message(question: Question, plan: Plan, bundle_id: str) -> msg.Plan:
-    """Everything but the header's stamp."""
-    message = msg.Plan(
-        status=getattr(msg.Plan, plan.status.name),
-        reason=plan.reason,
-        task=plan.task,
-        actions=plan.actions,
-        energy=float(plan.energy),
-        confidence=float(plan.confidence),
-        optimal=bool(plan.optimal),
-        alternatives=[
-            msg.Candidate(
-                task=other.task,
-                actions=other.actions,
-                energy=float(other.energy),
-                score=float(other.score),
-                confidence=float(other.confidence),
-            )
-            for other in plan.alternatives
-        ],
-        frame_stamp=question.frame.message.header.stamp,
-        goal_stamp=question.goal.stamp,
-        goal_id=question.goal.id,
-        bundle_id=bundle_id,
-        latency_s=time.monotonic() - max(question.frame.received, question.asked),
-    )
-    message.header.frame_id = question.frame.message.header.frame_id
-    return message
+    def continue_plan(
+        self, view: View, goal: Goal, request: Request, deadline: float | None, followed: list[str]
+    ) -> Plan:
+        """As `answer`, but keep the rest of `followed` unless another plan is clearly better.
+
+        Nobody says how much of it has been done, so the length of the best plan tells.
+        """
+        plan = self.answer(view, goal, request, deadline)
+        rest = followed[-len(plan.actions) :] if plan.actions else []
+        if rest and rest != plan.actions:
+            with contextlib.suppress(DeadlineError):
+                return self.answer(view, goal, replace(request, prefer=rest), deadline)
+        return plan

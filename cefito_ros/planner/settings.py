@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from cefito_ros.runtime.parameters import NodeSettings
+from cefito_ros.runtime.cameras import CameraSettings
 
 _AT_CONFIGURE = " Read at configure."
-_TOPIC_ONLY = " For the plan topic; compute_plan requests bring their own."
+_TOPIC_ONLY = " For the plan topic; requests bring their own."
 
 
-class PlannerSettings(NodeSettings):
+class PlannerSettings(CameraSettings):
     autostart: bool = Field(True, description="Configure and activate without a lifecycle manager.")
     bundle: str = Field("", description="The folder that `cefito train` wrote." + _AT_CONFIGURE)
     device: Literal["auto", "cuda", "cpu"] = Field(
@@ -21,14 +21,6 @@ class PlannerSettings(NodeSettings):
     threads: int = Field(0, ge=0, le=256, description="CPU threads; 0 leaves the choice." + _AT_CONFIGURE)
     fp16: bool = Field(False, description="Use half precision on the GPU." + _AT_CONFIGURE)
     tensorrt: bool = Field(False, description="Use TensorRT on the GPU." + _AT_CONFIGURE)
-    image_transport: Literal["raw", "compressed"] = Field(
-        "raw", description="Subscribe to image or to image/compressed." + _AT_CONFIGURE
-    )
-    image_reliability: Literal["best_effort", "reliable"] = Field(
-        "best_effort",
-        description="best_effort hears every camera; reliable loses no frames but needs a reliable camera."
-        + _AT_CONFIGURE,
-    )
     replan_rate_hz: float = Field(
         5.0, ge=0.01, le=1000, description="The most plans a second on the plan topic; each uses a new frame."
     )
@@ -40,10 +32,21 @@ class PlannerSettings(NodeSettings):
     )
     task: str = Field("", description="Plan only this task; empty: the planner chooses." + _TOPIC_ONLY)
     steps: int = Field(0, ge=0, le=255, description="The exact length; 0: the planner chooses." + _TOPIC_ONLY)
-    forbidden_actions: list[str] = Field([], description="Actions that no plan may use." + _TOPIC_ONLY)
+    forbidden_actions: list[str] = Field(
+        [], description="Skills that no plan may use, but for those of compute_plan, which brings its own."
+    )
     deadline_s: float = Field(
         0.0,
         ge=0,
         le=3600,
         description="Publish the best plan so far after this long; 0: never." + _TOPIC_ONLY,
     )
+
+    @property
+    def threshold(self) -> float | None:
+        return self.min_confidence if self.min_confidence >= 0 else None
+
+    @property
+    def forbidden(self) -> list[str]:
+        """A parameter file cannot hold an empty list, so `[""]` stands for it."""
+        return [name for name in self.forbidden_actions if name]

@@ -1,22 +1,30 @@
-"""The latched `plan` topic: when to replan, and when to withdraw."""
+"""The latched topics `plan` and `plan/explained`: when to replan, and when to withdraw."""
 
 from __future__ import annotations
 
 import math
 import time
+from functools import partial
+from typing import Any
 
 from cefito import msg
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 
+from cefito_core import Plan
 from cefito_core.errors import DeadlineError
+from cefito_core.planning.request import Request
 from cefito_ros.planner.goals import Goal
+from cefito_ros.planner.messages import describe, plan_message, reasons
+from cefito_ros.planner.pace import Pace
 from cefito_ros.planner.pictures import PlanPictures
-from cefito_ros.planner.search import Question
+from cefito_ros.planner.search import Searcher
 from cefito_ros.planner.settings import PlannerSettings
-from cefito_ros.planner.worker import Job
-from cefito_ros.runtime.camera import Camera, Frame
+from cefito_ros.planner.worker import Cancelled, Job
+from cefito_ros.runtime.cameras import Cameras, View
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class PlanTopic:
@@ -27,16 +35,15 @@ class PlanTopic:
 
     def __init__(self, node: Node, pictures: PlanPictures) -> None:
         self._node, self._pictures = node, pictures
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._publisher = node.create_publisher(msg.Plan, "plan", latched)
+        self._publisher = node.create_publisher(msg.Plan, "plan", LATCHED)
+        self._explained = node.create_publisher(msg.ExplainedPlan, "plan/explained", LATCHED)
         self.latest = msg.Plan()
         self.failed = False
         self.bundle_id = ""
         self._goal: Goal | None = None
         self._constraints: object = None
-        self._job: Job | None = None
-        self._planned_frame: Frame | None = None
-        self._started = self._renewed = -math.inf
+        self._pace = Pace()
+        self._renewed = -math.inf
         self._followed: list[str] = []
 
     @property
@@ -59,8 +66,8 @@ class PlanTopic:
 
     def withdraw(self, cause: str) -> None:
         """Latch NO_PLAN and drop the search under way. The next search need not wait for its turn."""
-        self.yield_worker()
-        self._started, self._planned_frame, self.failed = -math.inf, None, False
+        self._pace.reset()
+        self.failed = False
         withdrawn = f"withdrawn: {cause}"
         self._publish_none(
             withdrawn if self.standing or self.latest.reason == withdrawn else f"waiting: {cause}"
@@ -69,44 +76,38 @@ class PlanTopic:
     def withdraw_if_starved(self, settings: PlannerSettings) -> None:
         """A plan that is not being renewed, though frames come, is as stale as one without frames."""
         overdue_s = time.monotonic() - self._renewed - 1 / settings.replan_rate_hz
-        if self.standing and self._job is None and overdue_s > settings.frame_timeout_s:
-            self.withdraw("compute_plan requests keep the planner busy.")
+        if self.standing and self._pace.job is None and overdue_s > settings.frame_timeout_s:
+            self.withdraw("Requests keep the planner busy.")
 
     def yield_worker(self) -> None:
         """Cancel the search under way; it starts again when the worker is free."""
-        if self._job is not None:
-            self._job.cancelled.set()
-            self._job = self._planned_frame = None
+        self._pace.interrupt()
 
-    def due(self, camera: Camera, settings: PlannerSettings) -> float:
+    def due(self, cameras: Cameras, settings: PlannerSettings) -> float:
         """When the next search should start, as a `time.monotonic()` value; infinite if none is wanted."""
-        frame = camera.peek()
-        if self._goal is None or self._job is not None or frame is None or frame is self._planned_frame:
-            return math.inf
-        return self._started + 1 / settings.replan_rate_hz
+        return math.inf if self._goal is None else self._pace.due(cameras, settings)
 
-    def next_job(self, camera: Camera, settings: PlannerSettings) -> Job | None:
-        now = time.monotonic()
-        if self._goal is None or now < self.due(camera, settings):
+    def next_job(self, cameras: Cameras, settings: PlannerSettings) -> Job | None:
+        goal, followed = self._goal, self._followed
+        if goal is None or (view := self._pace.begin(cameras, settings)) is None:
             return None
-        frame = camera.newest()
-        if frame is None or frame is self._planned_frame or not camera.is_fresh(settings.frame_timeout_s):
-            return None
-        question = Question(
-            frame,
-            self._goal,
-            settings.task,
-            settings.steps,
-            settings.forbidden_actions,
-            self._followed,
-            settings.min_confidence,
-            deadline=now + settings.deadline_s if settings.deadline_s else None,
-        )
-        self._job, self._planned_frame, self._started = Job(question, self._deliver), frame, now
-        return self._job
+        deadline = time.monotonic() + settings.deadline_s if settings.deadline_s else None
 
-    def _deliver(self, answer: msg.Plan | Exception) -> None:
-        self._job = None
+        def work(searcher: Searcher, cancelled: Cancelled) -> Plan:
+            request = Request(
+                steps=settings.steps or None,
+                task=settings.task or None,
+                forbidden=settings.forbidden,
+                min_confidence=settings.threshold,
+                cancelled=cancelled,
+            )
+            return searcher.continue_plan(view, goal, request, deadline, followed)
+
+        self._pace.job = Job(work, partial(self._deliver, view, goal))
+        return self._pace.job
+
+    def _deliver(self, view: View, goal: Goal, answer: Plan | Exception) -> None:
+        self._pace.job = None
         self.failed = isinstance(answer, Exception)
         if isinstance(answer, DeadlineError):
             self._publish_none("out of time: No plan was scored within deadline_s. Raise it.")
@@ -115,7 +116,9 @@ class PlanTopic:
         else:
             self._followed = list(answer.actions) or self._followed
             self._renewed = time.monotonic()
-            self._publish(answer)
+            now = self._node.get_clock().now().to_msg()
+            self._publish(plan_message(answer, view, goal, self.bundle_id, now), **reasons(answer))
+            self._pictures.show(view, goal, answer)
 
     def _publish_none(self, reason: str) -> None:
         message = msg.Plan(header=self.latest.header, reason=reason, bundle_id=self.bundle_id)
@@ -128,20 +131,12 @@ class PlanTopic:
         message.header = Header(stamp=self._node.get_clock().now().to_msg())
         self._publish(message)
 
-    def _publish(self, message: msg.Plan) -> None:
+    def _publish(self, message: msg.Plan, **why: Any) -> None:
         self._publisher.publish(message)
+        self._explained.publish(msg.ExplainedPlan(plan=message, **why))
         changed = (message.status, message.actions) != (self.latest.status, self.latest.actions)
         self.latest = message
         if self.failed:
             self._node.get_logger().error(describe(message))
         elif changed:
             self._node.get_logger().info(describe(message))
-
-
-def describe(plan: msg.Plan) -> str:
-    """One line for people."""
-    if plan.status == msg.Plan.PLANNED:
-        return f"Plan: {', '.join(plan.actions)} (confidence {plan.confidence:.2f})."
-    if plan.status == msg.Plan.GOAL_REACHED:
-        return "The goal is reached."
-    return f"No plan, {plan.reason}" if plan.status == msg.Plan.NO_PLAN else f"Refused. {plan.reason}"

@@ -7,40 +7,44 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any
 
-from cefito import msg
 from rclpy.node import Node
 
-from cefito_core import CefitoError, Plan
-from cefito_ros.planner.pictures import PlanPictures
-from cefito_ros.planner.search import Question, Searcher, plan_message
+from cefito_core import CefitoError
+from cefito_ros.planner.search import Searcher
+
+Cancelled = Callable[[], bool]
 
 
 @dataclass(eq=False)
 class Job:
-    """`deliver` is called on the node's thread with the plan or the error, unless the job was cancelled."""
+    """`work` runs on the worker's thread.
 
-    question: Question
-    deliver: Callable[[msg.Plan | Exception], None]
+    `deliver` is called on the node's thread with its result or its error, unless the job was cancelled.
+    """
+
+    work: Callable[[Searcher, Cancelled], Any]
+    deliver: Callable[[Any], None]
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
 class Worker:
-    """Runs one job at a time. Everything but the search itself stays on the node's thread."""
+    """Runs one job at a time."""
 
-    def __init__(self, node: Node, pictures: PlanPictures, on_idle: Callable[[], None]) -> None:
-        self._node, self._pictures, self._on_idle = node, pictures, on_idle
+    def __init__(self, node: Node, on_idle: Callable[[], None]) -> None:
+        self._node, self._on_idle = node, on_idle
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="search")
         self._finished = node.create_guard_condition(self._collect)
-        self._running: tuple[Job, Future[Plan], str] | None = None
+        self._running: tuple[Job, Future[Any]] | None = None
 
     @property
     def busy(self) -> bool:
         return self._running is not None
 
     def start(self, searcher: Searcher, job: Job) -> None:
-        future = self._thread.submit(searcher.answer, job.question, job.cancelled.is_set)
-        self._running = job, future, searcher.planner.bundle_id
+        future = self._thread.submit(job.work, searcher, job.cancelled.is_set)
+        self._running = job, future
         future.add_done_callback(lambda _: self._finished.trigger())
 
     def close(self) -> None:
@@ -51,17 +55,13 @@ class Worker:
     def _collect(self) -> None:
         if self._running is None or not self._running[1].done():
             return
-        (job, future, bundle_id), self._running = self._running, None
+        (job, future), self._running = self._running, None
         if not job.cancelled.is_set():
             try:
-                plan = future.result()
-                message = plan_message(job.question, plan, bundle_id)
+                answer = future.result()
             except Exception as error:  # such as a GPU out of memory; the node must live to report it
                 if not isinstance(error, CefitoError):
                     self._node.get_logger().error(traceback.format_exc(), throttle_duration_sec=30)
-                job.deliver(error)
-            else:
-                message.header.stamp = self._node.get_clock().now().to_msg()
-                job.deliver(message)
-                self._pictures.show(job.question, plan)
+                answer = error
+            job.deliver(answer)
         self._on_idle()

@@ -1,4 +1,4 @@
-"""A camera subscription that keeps the newest good frame and can say why there is none."""
+"""A camera subscription that keeps the newest good frames and can say why there is none."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from builtin_interfaces.msg import Duration, Time
 from numpy.typing import NDArray
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
@@ -20,23 +21,34 @@ from cefito_ros.runtime.images import check_layout, to_rgb
 
 _TYPES = {"raw": Image, "compressed": CompressedImage}
 _FILE_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")  # JPEG, PNG
+_KEPT = 32  # a second of frames, among which to find another camera's partner
 
 
-class Frame:
+class Shot:
     """An image message and when it arrived. Its own stamp may be zero or from another clock.
 
-    received: `time.monotonic()`. received_ros_ns: the node's clock.
+    received: `time.monotonic()`. received_ns: the node's clock.
+    taken_ns: its stamp, where that is at most `max_delay_s` before its arrival; otherwise its arrival.
     """
 
-    def __init__(self, message: Image | CompressedImage, received_ros_ns: int = 0) -> None:
+    def __init__(
+        self, message: Image | CompressedImage, received_ns: int = 0, max_delay_s: float = 0
+    ) -> None:
         self.message = message
         self.received = time.monotonic()
-        self.received_ros_ns = received_ros_ns
+        self.received_ns = received_ns
+        self.stamp_ns = nanoseconds(message.header.stamp)
+        usable = self.stamp_ns and 0 <= received_ns - self.stamp_ns <= max_delay_s * 1e9
+        self.taken_ns = self.stamp_ns if usable else received_ns
 
     @cached_property
     def rgb(self) -> NDArray[np.uint8]:
         """uint8 RGB, [height, width, 3], decoded on first use. Raises DataError."""
         return to_rgb(self.message)
+
+
+def nanoseconds(moment: Time | Duration) -> int:
+    return int(moment.sec * 10**9 + moment.nanosec)
 
 
 def image_topics(node: Node, name: str) -> dict[str, str]:
@@ -49,10 +61,12 @@ def image_topics(node: Node, name: str) -> dict[str, str]:
 
 
 class Camera:
-    """Subscribes to `image` or `image/compressed`. Use it from the thread that spins the node.
+    """Subscribes to `name` or `name/compressed`. Use it from the thread that spins the node.
 
     reliable: best effort hears every camera; reliable loses no frames but hears only reliable ones.
-    on_frame: called after each frame that is not plainly bad.
+    max_delay_s: a stamp further behind the node's clock is taken to be from another clock.
+    on_frame: called after each new frame that is not plainly bad.
+    shots: the frames not known to be bad, oldest first. A compressed one may prove corrupt when decoded.
     """
 
     def __init__(
@@ -60,20 +74,24 @@ class Camera:
         node: Node,
         transport: str = "raw",
         *,
+        name: str = "image",
         reliable: bool = False,
+        max_delay_s: float = 0,
         on_frame: Callable[[], None] | None = None,
     ) -> None:
         self._node, self._transport, self._reliable, self._on_frame = node, transport, reliable, on_frame
-        self._topics = image_topics(node, "image")
+        self._topics = image_topics(node, name)
         self.topic = self._topics[transport]
         self.frames_received = 0
         self.frames_skipped = 0
+        self.frames_repeated = 0
         self.last_fault = ""
         self.last_fault_at = -np.inf
         self._logged: dict[str, float] = {}
-        self._good: Frame | None = None
-        # A compressed frame may prove corrupt only when decoded, so those before it are kept until then.
-        self._unproven: deque[Frame] = deque(maxlen=30)
+        self.shots: deque[Shot] = deque(maxlen=_KEPT)
+        self._name, self._max_delay_s = name, max_delay_s
+        self._previous: Shot | None = None
+        self._repeated_at = -np.inf
         reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         self._subscription = node.create_subscription(
             _TYPES[transport],
@@ -87,15 +105,23 @@ class Camera:
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
 
-    def peek(self) -> Frame | None:
+    def peek(self) -> Shot | None:
         """The newest frame not known to be bad. Decodes nothing."""
-        return self._unproven[-1] if self._unproven else self._good
+        return self.shots[-1] if self.shots else None
 
-    def newest(self) -> Frame | None:
-        """The newest frame whose `rgb` can be read, however old it is."""
-        while self._unproven:
-            self._prove(self._unproven.pop())
-        return self._good
+    def prove(self, shot: Shot) -> bool:
+        """Whether its `rgb` can be read. If not, it is reported and dropped."""
+        try:
+            _ = shot.rgb
+        except DataError as error:
+            self._skip(error)
+            self.shots.remove(shot)
+            return False
+        return True
+
+    def forget_before(self, shot: Shot) -> None:
+        while self.shots[0] is not shot:
+            self.shots.popleft()
 
     def is_fresh(self, timeout_s: float) -> bool:
         frame = self.peek()
@@ -111,6 +137,9 @@ class Camera:
     def _cause(self, timeout_s: float) -> str:
         if time.monotonic() - self.last_fault_at < timeout_s:
             return f"what arrives cannot be used. {self.last_fault}"
+        if time.monotonic() - self._repeated_at < timeout_s:
+            return "its driver is frozen, and repeats one frame with one stamp. Restart the camera."
+        choose = "image:=TOPIC" if self._name == "image" else "its topic in the parameter cameras"
         wanted = _TYPES[self._transport].__name__
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         matching = [p for p in publishers if p.topic_type == f"sensor_msgs/msg/{wanted}"]
@@ -129,35 +158,29 @@ class Camera:
         if any(p.topic_type == f"sensor_msgs/msg/{sent}" for p in nearby):
             return f"its publisher sends {sent}. Set image_transport:={other}."
         if publishers:
-            return f"its publisher sends {publishers[0].topic_type}, not {wanted}. Set image:=TOPIC."
-        return "it has no publisher. Start the camera, or set image:=TOPIC."
+            return f"its publisher sends {publishers[0].topic_type}, not {wanted}. Set {choose}."
+        return f"it has no publisher. Start the camera, or set {choose}."
 
     def _receive(self, message: Image | CompressedImage) -> None:
         self.frames_received += 1
-        frame = Frame(message, self._node.get_clock().now().nanoseconds)
+        shot = Shot(message, self._node.get_clock().now().nanoseconds, self._max_delay_s)
+        previous, self._previous = self._previous, shot
+        # Without a stamp, a repeated frame cannot be told from a new one of a still scene.
+        if previous and 0 != shot.stamp_ns == previous.stamp_ns and message.data == previous.message.data:
+            self.frames_repeated += 1
+            self._repeated_at = shot.received
+            return
         if isinstance(message, Image):
             try:
                 check_layout(message)
             except DataError as error:
                 self._skip(error)
                 return
-            self._good = frame
-        elif message.data.tobytes().rstrip(b"\0").endswith(_FILE_ENDINGS):
-            self._unproven.append(frame)
-        elif not self._prove(frame):  # probably cut short; only the decoder can tell
-            return
-        if self._on_frame:
+        self.shots.append(shot)
+        # One that ends otherwise was probably cut short; only the decoder can tell.
+        whole = isinstance(message, Image) or message.data.tobytes().rstrip(b"\0").endswith(_FILE_ENDINGS)
+        if (whole or self.prove(shot)) and self._on_frame:
             self._on_frame()
-
-    def _prove(self, frame: Frame) -> bool:
-        try:
-            _ = frame.rgb
-        except DataError as error:
-            self._skip(error)
-            return False
-        self._good = frame
-        self._unproven.clear()
-        return True
 
     def _skip(self, error: DataError) -> None:
         self.frames_skipped += 1

@@ -5,5 +5,5 @@ string model                # "facts" or "sequence"
 string[] cameras            # empty: one camera without a name
 string[] skills
 bool fixed_length           # its plans are never empty, so it cannot say that a goal is reached
-string[] forbidden_actions  # the planner's parameter, as it was given
+string[] forbidden_actions  # the planner's parameter
 string[] irreversible       # the skills that the dataset's skills.yaml declares so

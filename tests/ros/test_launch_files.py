@@ -50,8 +50,8 @@ def declared_arguments(name):
 
 def settings_of(executable):
     found = vars(importlib.import_module(EXECUTABLES[executable])).values()
-    (model,) = (kind for kind in found if isinstance(kind, type) and NodeSettings in kind.__bases__)
-    return model
+    models = [kind for kind in found if isinstance(kind, type) and issubclass(kind, NodeSettings)]
+    return max(models, key=lambda kind: len(kind.model_fields))
 
 
 NODES = [
@@ -92,6 +92,25 @@ def test_executables_and_parameters_exist(node):
     for entry in node["parameters"].elts if "parameters" in node else []:
         if isinstance(entry, ast.Dict):
             assert {key.value for key in entry.keys} <= known
+
+
+@pytest.mark.parametrize("name", LAUNCH_FILES)
+def test_no_default_overrides_the_parameter_file(name):
+    """Beside a params_file, an argument is passed on only if it was given, and so has no default."""
+    defaults = {
+        call.args[0].value: keywords(call).get("default_value")
+        for file in (name, "planner.launch.py")
+        for call in calls(file, "DeclareLaunchArgument")
+    }
+    nodes = [keywords(call) for call in calls(name, "Node", "LifecycleNode")]
+    for node in (node for node in nodes if "params_file" in strings(node.get("parameters", ast.List([])))):
+        assert ast.unparse(node["parameters"]) == "[LaunchConfiguration('params_file'), *given]"
+        tables = [
+            each for each in ast.walk(ast.parse((FOLDER / name).read_text())) if isinstance(each, ast.Dict)
+        ]
+        passed = {key.value for key in max(tables, key=lambda table: len(table.keys)).keys}
+        assert passed <= {"use_sim_time", *settings_of(node["executable"].value).model_fields}
+        assert {defaults[argument].value for argument in passed} == {""}
 
 
 @pytest.mark.parametrize("node", [node for node in NODES if "remappings" in node.values[0]])

@@ -6,11 +6,12 @@ import signal
 
 import numpy as np
 import pytest
+from builtin_interfaces.msg import Time
 from PIL import Image as Picture
 from rcl_interfaces.srv import ListParameters, SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import String
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
 from cefito_core.data.media.pictures import read_picture
@@ -30,9 +31,9 @@ def png(level):
 
 
 class Demonstrator:
-    def __init__(self, probe, compressed=False):
+    def __init__(self, probe, compressed=False, topic="image"):
         self._probe, self._encode = probe, png if compressed else lambda level: to_image(grey(level))
-        kind, topic = (CompressedImage, "image/compressed") if compressed else (Image, "image")
+        kind, topic = (CompressedImage, "image/compressed") if compressed else (Image, topic)
         self._camera = probe.create_publisher(kind, topic, 10)
         self._steps = probe.create_publisher(String, "step", 10)
 
@@ -126,7 +127,7 @@ def test_it_appends_to_a_table_that_a_person_saved(probe, record, folder):
     assert "mine" in (folder / "steps.csv").read_text()
 
 
-def test_a_discarded_or_overlong_step_ends_its_episode(probe, record, folder):
+def test_a_discarded_or_overlong_step_ends_its_episode_and_a_failed_one_is_marked(probe, record, folder):
     person = Demonstrator(probe)
     person.meet(record())
     assert not probe.call(Trigger, "discard_step").success
@@ -136,8 +137,39 @@ def test_a_discarded_or_overlong_step_ends_its_episode(probe, record, folder):
     person.say("b", 30)
     person.say("x" * 301, 40, expect="300 characters")
     person.say("c", 50)
-    person.say("", 60)
-    assert recorded(folder) == [[(10, "a", 20)], [(30, "b", 40)], [(50, "c", 60)]]
+    assert "'c'" in probe.call(Trigger, "fail_step").message
+    person.say("d", 60)
+    person.say("", 70)
+    assert not probe.call(Trigger, "fail_step").success
+    assert recorded(folder) == [[(10, "a", 20)], [(30, "b", 40)], [(50, "c", 60), (60, "d", 70)]]
+    steps = [step for episode in read_dataset(folder).episodes for step in episode.steps]
+    assert [step.action for step in steps if step.failed] == ["c"]
+
+
+def test_each_camera_gets_its_columns_and_a_frozen_one_spoils_no_step(probe, record, folder):
+    recorder = record(cameras=["left", "top view=overhead"], max_camera_skew_s=3600)
+    top, person = probe.create_publisher(Image, "overhead", 10), Demonstrator(probe, topic="left/image")
+
+    def show_top(level):
+        top.publish(to_image(grey(level)[:8], Header(stamp=Time(sec=level))))
+        probe.call(ListParameters, "cefito_recorder/list_parameters")
+
+    probe.until(top.get_subscription_count)
+    show_top(1)
+    person.meet(recorder)
+    for name, level in [("a", 10), ("b", 20)]:
+        person.show(level)
+        show_top(level + 1)
+        person.say(name, level)
+    show_top(21)
+    person.say("c", 30, expect="Camera 'top view' has sent no new frame")
+
+    dataset = read_dataset(folder)
+    ((step,),) = (episode.steps for episode in dataset.episodes)
+    assert dataset.cameras == ("left", "top view")
+    left, overhead = (read_picture(view.path) for view in step.after.views)
+    assert (left.shape, overhead.shape, overhead[0, 0, 0]) == ((24, 32, 3), (8, 32, 3), 21)
+    assert [read_picture(view.path)[0, 0, 0] for view in step.before.views][1] == 11
 
 
 def test_a_stale_frame_is_never_recorded(probe, record, folder):
@@ -157,6 +189,7 @@ def test_a_stale_frame_is_never_recorded(probe, record, folder):
     [
         ("", {"dataset": ""}, "Set dataset:=FOLDER"),
         ("episode,action,recording,start,end\ne,a,e.npy,0,1\n", {}, "holds features"),
+        ("episode,action,before,after\n", {"cameras": ["a", "b"]}, "other cameras"),
         ("name,price\nbolt,3\n", {}, "steps.csv"),
     ],
 )

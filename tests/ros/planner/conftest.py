@@ -5,12 +5,24 @@ from rclpy.parameter import Parameter
 
 from cefito_core import Planner
 from cefito_ros.planner.node import PlannerNode
+from tests.planning.facts import scripted
 from tests.ros.planner.rig import Rig
 
 
 @pytest.fixture(scope="session")
 def library(toy_bundle):
     return Planner.load(toy_bundle, "cpu", threads=1)
+
+
+@pytest.fixture(scope="session")
+def facts_bundle(tmp_path_factory):
+    return str(scripted.write_bundle(tmp_path_factory.mktemp("facts")))
+
+
+@pytest.fixture(scope="session")
+def stereo_bundle(tmp_path_factory):
+    """`left` sees the lamp, and `Right cam` the door and the bolt."""
+    return str(scripted.write_bundle(tmp_path_factory.mktemp("stereo"), cameras=("left", "Right cam")))
 
 
 @pytest.fixture
@@ -35,7 +47,7 @@ def planner(probe, namespace, toy_bundle):
 
 
 class Searches:
-    """Records each call of `Planner.plan`, and makes it last for as long as `held` is set."""
+    """Records each call of `Planner.answer`, and makes it last for as long as `held` is set."""
 
     def __init__(self):
         self.calls = []
@@ -46,19 +58,19 @@ class Searches:
 
 @pytest.fixture
 def searches(monkeypatch):
-    searches, plan = Searches(), Planner.plan
+    searches, answer = Searches(), Planner.answer
 
-    def watched(self, *arguments, **options):
-        cancelled = options.get("cancelled")
+    def watched(self, start, goal, request):
+        cancelled = request.cancelled
         if cancelled is not None:  # the node's call, not a test's own
-            searches.calls.append(options)
+            searches.calls.append(request)
             while searches.held and not cancelled():
                 time.sleep(0.01)
             searches.cancels += cancelled()
             if searches.error:
                 raise searches.error
-        return plan(self, *arguments, **options)
+        return answer(self, start, goal, request)
 
-    monkeypatch.setattr(Planner, "plan", watched)
+    monkeypatch.setattr(Planner, "answer", watched)
     yield searches
     searches.held = False

@@ -5,7 +5,7 @@ import hashlib
 import io
 
 from builtin_interfaces.msg import Time
-from cefito.msg import Plan
+from cefito.msg import CameraImage, Plan
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -29,6 +29,11 @@ def image(rgb, stamp=0):
     return to_image(rgb, Header(stamp=Time(sec=stamp), frame_id="camera"))
 
 
+def images(rgb=None, **by_camera):
+    pictures = by_camera or {"": rgb}
+    return [CameraImage(camera=name, image=image(picture)) for name, picture in pictures.items()]
+
+
 def compressed(rgb, kind="PNG", label=None, **options):
     file = io.BytesIO()
     Picture.fromarray(rgb).save(file, kind, **options)
@@ -44,11 +49,13 @@ def goal_id(rgb):
 
 
 class Rig:
-    """frame: what the camera sends ten times a second; None for silence."""
+    """frame: what the camera sends ten times a second; None for silence. frozen: its stamp stays."""
 
     def __init__(self, probe):
         self.probe = probe
         self.frame = None
+        self.frozen = False
+        self.frames_sent = 0
         self.camera = None
         self.plans = probe.collect(Plan, "plan", LATCHED)
         self._reports = probe.collect(DiagnosticArray, "/diagnostics")
@@ -72,13 +79,18 @@ class Rig:
         self.send_goal(image(GOAL))
         return self.next_plan()
 
-    def next_plan(self, status=Plan.PLANNED, saying="", **fields):
-        """The first such message from now on."""
+    def next_plan(self, status=Plan.PLANNED, saying="", second=None, **fields):
+        """The first such message from now on. second: that of its frame's stamp."""
         seen = len(self.plans)
 
         def fits(plan):
             equal = all(getattr(plan, name) == value for name, value in fields.items())
-            return plan.status == status and saying in plan.reason and equal
+            return (
+                second in (None, plan.frame_stamp.sec)
+                and plan.status == status
+                and saying in plan.reason
+                and equal
+            )
 
         return self.probe.until(lambda: next(filter(fits, self.plans[seen:]), None))
 
@@ -102,7 +114,10 @@ class Rig:
 
     def _send_frame(self):
         if self.frame is not None:
+            if self.frame.header.stamp.sec and not self.frozen:
+                self.frame.header.stamp.nanosec += 1
             self.camera.publish(self.frame)
+            self.frames_sent += 1
 
 
 def values(status):

@@ -5,16 +5,16 @@ import time
 from cefito_core import Planner
 from cefito_ros.planner.node import main
 
-plan = Planner.plan
+answer = Planner.answer
 
 
-def endless(self, *arguments, cancelled, **options):
+def endless(self, start, goal, request):
     print("searching", flush=True)
-    while not cancelled():
+    while not request.cancelled():
         time.sleep(0.01)
-    return plan(self, *arguments, cancelled=cancelled, **options)
+    return answer(self, start, goal, request)
 
 
 if __name__ == "__main__":
-    Planner.plan = endless
+    Planner.answer = endless
     main()

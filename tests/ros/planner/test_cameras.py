@@ -5,16 +5,19 @@ import time
 
 import numpy as np
 import pytest
+from builtin_interfaces.msg import Duration
+from cefito.action import ComputePlan
 from cefito.msg import Plan
 from diagnostic_msgs.msg import DiagnosticStatus
 from PIL import Image as Picture
+from rclpy.duration import Duration as Span
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 
 from cefito_core.data.media.pictures import read_picture
 from cefito_core.planning.preprocess import prepare_picture
 from cefito_ros.runtime import camera
-from cefito_ros.runtime.camera import Camera
+from cefito_ros.runtime.cameras import Cameras, CameraSettings
 from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, compressed, depth, image, values
 from tests.ros.probe import BEST_EFFORT
 
@@ -44,11 +47,45 @@ def test_stamps_play_no_part_in_freshness(planner, rig, use_sim_time):
     rig.run()
     for stamp in (int(time.time()), 0, 2_000_000_000, 5):
         rig.frame = image(START, stamp)
-        rig.next_plan(frame_stamp=rig.frame.header.stamp)
+        rig.next_plan(second=stamp)
     rig.frame = None
     rig.set("frame_timeout_s", 1)
     rig.probe.until(lambda: rig.plans[-1].status == Plan.NO_PLAN)
     assert rig.plans[-1].reason.startswith("withdrawn: No frame")
+
+
+def test_a_frozen_driver_is_a_silent_camera(planner, rig, probe):
+    planner()
+    rig.frozen = True
+    rig.stream(image(START, stamp=7))
+    rig.send_goal(image(GOAL))
+    rig.next_plan()
+    request = ComputePlan.Goal(wait_for_new_frame=True, deadline=Duration(nanosec=5 * 10**8))
+    result = probe.outcome_of(probe.send_goal(ComputePlan, "compute_plan", request)).result
+    assert result.error_code == ComputePlan.Result.NO_FRAME
+    rig.set("frame_timeout_s", 0.5)
+    assert int(values(rig.diagnosis("camera", "its driver is frozen"))["frames_repeated"]) > 0
+    assert rig.plans[-1].status == Plan.NO_PLAN
+    rig.frozen = False
+    rig.next_plan()
+
+
+@pytest.mark.parametrize(("max_delay_s", "status"), [(600, Plan.GOAL_REACHED), (0, Plan.PLANNED)])
+def test_a_new_frame_is_one_taken_after_the_request(planner, rig, probe, max_delay_s, status):
+    """The camera is slow: what arrives first still shows the start."""
+    planner(max_camera_delay_s=max_delay_s)
+    rig.stream(image(START))
+    rig.frame.header.stamp = (probe.get_clock().now() - Span(seconds=3)).to_msg()
+    rig.frame.header.stamp.nanosec = 0
+    feedback = []
+    request = ComputePlan.Goal(goal_image=image(GOAL), wait_for_new_frame=True)
+    result = probe.send_goal(ComputePlan, "compute_plan", request, feedback).get_result_async()
+    probe.until(lambda: feedback or result.done())
+    arrived = rig.frames_sent
+    probe.until(lambda: result.done() or (max_delay_s and rig.frames_sent > arrived + 3))
+    rig.frame = image(GOAL)
+    rig.frame.header.stamp = probe.get_clock().now().to_msg()
+    assert probe.result_of(result).result.plan.status == status
 
 
 @pytest.mark.parametrize(
@@ -94,16 +131,18 @@ def test_bad_frames_are_reported_and_the_node_goes_on(planner, rig, library):
 
 @pytest.fixture
 def feed(probe):
-    """feed(transport, messages) gives a Camera that has received them all."""
+    """feed(transport, messages) gives a Camera that has received them all, and a way to its picture."""
 
     def feed(transport, messages):
-        subscriber = Camera(probe, transport, reliable=True)
+        settings = CameraSettings(image_transport=transport, image_reliability="reliable")
+        cameras = Cameras(probe, {"": "image"}, settings, lambda: None)
+        subscriber = cameras.by_name[""]
         publisher = probe.create_publisher(type(messages[0]), subscriber.topic, RELIABLE)
         probe.until(publisher.get_subscription_count)
         for count, message in enumerate(messages, 1):
             publisher.publish(message)
             probe.until(lambda count=count: subscriber.frames_received == count)
-        return subscriber
+        return subscriber, lambda: cameras.fresh(600).pictures[""]
 
     return feed
 
@@ -112,9 +151,9 @@ def feed(probe):
 def test_only_the_newest_frame_is_decoded(feed, monkeypatch, transport, pack):
     decoded, to_rgb = [], camera.to_rgb
     monkeypatch.setattr(camera, "to_rgb", lambda message: decoded.append(message) or to_rgb(message))
-    subscriber = feed(transport, [pack(START), pack(OTHER_GOAL), pack(GOAL)])
-    assert np.array_equal(subscriber.newest().rgb, GOAL)
-    assert np.array_equal(subscriber.newest().rgb, GOAL)
+    _, newest = feed(transport, [pack(START), pack(OTHER_GOAL), pack(GOAL)])
+    assert np.array_equal(newest(), GOAL)
+    assert np.array_equal(newest(), GOAL)
     assert len(decoded) == 1
 
 
@@ -122,8 +161,8 @@ def test_a_corrupt_compressed_frame_never_displaces_a_good_one(feed):
     jpeg = compressed(GOAL, "JPEG").data
     cut_short = CompressedImage(format="jpeg", data=jpeg[: len(jpeg) // 2])
     garbled = CompressedImage(format="jpeg", data=b"not a picture\xff\xd9")
-    subscriber = feed("compressed", [compressed(START), cut_short, garbled, CompressedImage()])
-    assert np.array_equal(subscriber.newest().rgb, START)
+    subscriber, newest = feed("compressed", [compressed(START), cut_short, garbled, CompressedImage()])
+    assert np.array_equal(newest(), START)
     assert subscriber.frames_skipped == 3
 
 
@@ -132,6 +171,6 @@ def test_the_node_encodes_the_tensor_that_training_reads_from_a_file(feed, tmp_p
     checkerboard = np.where(((rows // 3 + columns // 3) % 2)[..., None], (255, 40, 0), (0, 90, 255))
     checkerboard = checkerboard.astype(np.uint8)
     Picture.fromarray(checkerboard).save(tmp_path / "board.png")
-    frame = feed("raw", [image(checkerboard)]).newest()
+    _, newest = feed("raw", [image(checkerboard)])
     from_file = prepare_picture(read_picture(tmp_path / "board.png"), 64, None)
-    assert np.array_equal(prepare_picture(frame.rgb, 64, None), from_file)
+    assert np.array_equal(prepare_picture(newest(), 64, None), from_file)

@@ -1,18 +1,19 @@
 """Each error code of `compute_plan`, provoked through a real client."""
 
-import re
-from pathlib import Path
+from collections import Counter
 
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from builtin_interfaces.msg import Duration, Time
-from cefito.action import ComputePlan
+from cefito.action import ComputePlan, PlanFor
 from cefito.msg import Plan
+from rclpy.action import ActionClient
+from rclpy.qos import QoSProfile
 
 from cefito_core import Planner
 from cefito_core.errors import SearchTooLargeError
-from cefito_ros.planner.action import MAX_WAITING
+from cefito_ros.planner.waiting import MAX_WAITING
 from tests import toy
 from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, depth, goal_id, image
 
@@ -62,8 +63,8 @@ def test_the_options_reach_the_search(planner, probe, library, searches):
     options = {"steps": 3, "task": task, "forbidden_actions": forbidden, "exhaustive": True}
     plan = plan_of(probe, send(probe, **BOTH, **options, prefer=expected.actions, deadline=Duration(sec=600)))
     assert plan.actions == expected.actions
-    assert searches.calls[0]["prefer"] == expected.actions
-    assert 500 < searches.calls[0]["deadline_s"] < 600
+    assert searches.calls[0].prefer == tuple(expected.actions)
+    assert 500 < searches.calls[0].deadline_s < 600
 
 
 def test_a_goal_sent_again_is_not_encoded_again(planner, probe, monkeypatch):
@@ -72,7 +73,7 @@ def test_a_goal_sent_again_is_not_encoded_again(planner, probe, monkeypatch):
     monkeypatch.setattr(Planner, "encode", lambda self, rgb: encoded.append(rgb) or encode(self, rgb))
     for _ in range(3):
         plan_of(probe, send(probe, **BOTH))
-    assert sum(np.array_equal(rgb, GOAL) for rgb in encoded) == 1
+    assert sum(isinstance(each, dict) and np.array_equal(each[""], GOAL) for each in encoded) == 1
 
 
 @pytest.mark.parametrize("by_clock", [False, True])
@@ -91,40 +92,41 @@ def test_a_request_can_wait_for_a_newer_frame(planner, rig, probe, by_clock):
     probe.until(lambda: ComputePlan.Feedback(phase=ComputePlan.Feedback.SEARCHING) in feedback)
 
 
-@pytest.mark.parametrize(
-    ("parameters", "fields", "code", "words"),
-    [
-        ({"autostart": False}, BOTH, Result.NOT_ACTIVE, "not configured"),
-        ({}, {}, Result.NO_GOAL, "goal_image"),
-        ({"frame_timeout_s": 0.2}, {"goal_image": image(GOAL)}, Result.NO_FRAME, "no publisher"),
-        (
-            {},
-            {"goal_image": image(GOAL), "deadline": Duration(nanosec=10**8)},
-            Result.NO_FRAME,
-            "no publisher",
-        ),
-        ({}, BOTH | {"goal_image": depth()}, Result.BAD_GOAL_IMAGE, "depth image"),
-        ({}, BOTH | {"start_image": depth()}, Result.BAD_START_IMAGE, "depth image"),
-        ({}, BOTH | {"task": "juggle"}, Result.UNKNOWN_TASK, "juggle"),
-        ({}, BOTH | {"forbidden_actions": ["fly"]}, Result.UNKNOWN_ACTION, "fly"),
-        ({}, BOTH | {"steps": 999}, Result.INVALID_REQUEST, "999"),
-        ({}, BOTH | {"forbidden_actions": list(toy.ACTIONS), "steps": 1}, Result.INVALID_REQUEST, "forbid"),
-        ({}, BOTH | {"deadline": Duration(sec=-1)}, Result.INVALID_REQUEST, "negative"),
-        ({}, BOTH | {"earliest_frame": Time(sec=2**31 - 1)}, Result.INVALID_REQUEST, "clock"),
-        ({}, BOTH | {"deadline": Duration(nanosec=1)}, Result.OUT_OF_TIME, "deadline"),
-        ({}, BOTH | {"start_image": image(np.zeros_like(START))}, Result.UNFAMILIAR_SCENE, ""),
-        ({"min_confidence": 1.0}, BOTH, Result.UNCERTAIN, ""),
-    ],
-)
+BAD_REQUESTS = [
+    ({"autostart": False}, BOTH, Result.NOT_ACTIVE, "not configured"),
+    ({}, {}, Result.NO_GOAL, "goal_image"),
+    ({"frame_timeout_s": 0.2}, {"goal_image": image(GOAL)}, Result.NO_FRAME, "no publisher"),
+    (
+        {},
+        {"goal_image": image(GOAL), "deadline": Duration(nanosec=10**8)},
+        Result.NO_FRAME,
+        "no publisher",
+    ),
+    ({}, BOTH | {"goal_image": depth()}, Result.BAD_GOAL_IMAGE, "depth image"),
+    ({}, BOTH | {"start_image": depth()}, Result.BAD_START_IMAGE, "depth image"),
+    ({}, BOTH | {"task": "juggle"}, Result.UNKNOWN_TASK, "juggle"),
+    ({}, BOTH | {"forbidden_actions": ["fly"]}, Result.UNKNOWN_ACTION, "fly"),
+    ({}, BOTH | {"steps": 999}, Result.INVALID_REQUEST, "999"),
+    ({}, BOTH | {"forbidden_actions": list(toy.ACTIONS), "steps": 1}, Result.INVALID_REQUEST, "forbid"),
+    ({}, BOTH | {"deadline": Duration(sec=-1)}, Result.INVALID_REQUEST, "negative"),
+    ({}, BOTH | {"earliest_frame": Time(sec=2**31 - 1)}, Result.INVALID_REQUEST, "clock"),
+    ({}, BOTH | {"deadline": Duration(nanosec=1)}, Result.OUT_OF_TIME, "deadline"),
+    ({}, BOTH | {"start_image": image(np.zeros_like(START))}, Result.UNFAMILIAR_SCENE, ""),
+    ({"min_confidence": 1.0}, BOTH, Result.UNCERTAIN, ""),
+]
+FAILING_SEARCHES = [
+    (SearchTooLargeError("too many"), Result.SEARCH_TOO_LARGE),
+    (MemoryError("GPU"), Result.INTERNAL_ERROR),
+]
+
+
+@pytest.mark.parametrize(("parameters", "fields", "code", "words"), BAD_REQUESTS)
 def test_a_bad_request_gets_its_code_and_a_message(planner, probe, parameters, fields, code, words):
     planner(**parameters)
     assert_fails(probe, send(probe, **fields), code, words)
 
 
-@pytest.mark.parametrize(
-    ("error", "code"),
-    [(SearchTooLargeError("too many"), Result.SEARCH_TOO_LARGE), (MemoryError("GPU"), Result.INTERNAL_ERROR)],
-)
+@pytest.mark.parametrize(("error", "code"), FAILING_SEARCHES)
 def test_a_failing_search_gets_its_code_and_the_node_goes_on(planner, probe, searches, error, code):
     planner()
     searches.error = error
@@ -169,6 +171,41 @@ def test_a_request_goes_before_the_search_for_the_topic(planner, rig, probe, sea
     rig.next_plan(goal_id=goal_id(OTHER_GOAL))
 
 
-def test_this_file_provokes_every_code():
-    codes = {name for name in dir(Result) if name.isupper() and isinstance(getattr(Result, name), int)}
-    assert codes - set(re.findall(r"Result\.([A-Z_]+)", Path(__file__).read_text())) == {"UNKNOWN"}
+def test_each_request_of_a_burst_is_answered_and_the_excess_is_busy(planner, probe, searches):
+    planner()
+    searches.held, burst, deep = True, 3 * MAX_WAITING, QoSProfile(depth=100)
+    client = ActionClient(
+        probe, ComputePlan, "compute_plan", goal_service_qos_profile=deep, result_service_qos_profile=deep
+    )
+    probe.until(client.server_is_ready)
+    sent = [client.send_goal_async(ComputePlan.Goal(**BOTH)) for _ in range(burst)]
+    results = [probe.result_of(future).get_result_async() for future in sent]
+    probe.until(lambda: sum(result.done() for result in results) == burst - MAX_WAITING)
+    searches.held = False
+    codes = Counter(probe.result_of(result).result.error_code for result in results)
+    assert codes == {Result.SUCCESS: MAX_WAITING, Result.BUSY: burst - MAX_WAITING}
+    client.destroy()
+
+
+def test_the_action_can_be_remapped(planner, probe):
+    planner({"compute_plan": "arm/compute_plan"})
+    assert plan_of(probe, probe.send_goal(ComputePlan, "arm/compute_plan", ComputePlan.Goal(**BOTH))).actions
+
+
+def test_this_file_provokes_every_code(planner, probe, searches):
+    """Each row of the two tables is provoked above; the codes that need a queue are provoked here."""
+    planner()
+    searches.held = True
+    handles = [send(probe, **BOTH) for _ in range(MAX_WAITING + 1)]
+    probe.outcome_of(handles[-1])
+    probe.result_of(handles[-2].cancel_goal_async())
+    searches.held = False
+    provoked = {probe.outcome_of(handle).result.error_code for handle in handles}
+    provoked |= {row[2] for row in BAD_REQUESTS} | {code for _, code in FAILING_SEARCHES}
+    assert provoked == set(codes_of(ComputePlan).values()) - {Result.UNKNOWN}
+    assert codes_of(PlanFor) == codes_of(ComputePlan)
+
+
+def codes_of(action):
+    values = {name: getattr(action.Result, name) for name in dir(action.Result) if name.isupper()}
+    return {name: value for name, value in values.items() if isinstance(value, int)}

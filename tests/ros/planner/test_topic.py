@@ -1,6 +1,7 @@
 """Never a wrong or stale plan on the latched topic."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -80,14 +81,38 @@ def test_the_rate_limits_replanning_and_each_plan_needs_a_new_frame(planner, rig
     assert len(searches.calls) == settled
 
 
-def test_near_equal_plans_do_not_flip(planner, rig, searches):
-    """Both orders of the two steps are right, and each frame has its own noise."""
+def test_near_equal_plans_do_not_flip(planner, rig, library):
+    """The lamp may be switched on at any step, and where the hand rests decides which order scores best."""
+    goal, frames = toy.picture((True, False, True), 2), {}
+    for seed in range(12):
+        frame = toy.picture((False, True, True), seed)
+        frames.setdefault(tuple(library.plan(frame, goal).actions), frame)
+    (first, one), (_, another), *_ = frames.items()
     planner(replan_rate_hz=100)
-    first = rig.run()
-    for seed in range(10, 22):
-        rig.frame = image(toy.picture((False, False, False), seed), stamp=seed)
-        assert rig.next_plan(frame_stamp=rig.frame.header.stamp).actions == first.actions
-    assert searches.calls[-1]["prefer"] == first.actions
+    rig.stream(image(one))
+    rig.send_goal(image(goal))
+    assert tuple(rig.next_plan().actions) == first
+    rig.frame = image(another, stamp=2)
+    assert tuple(rig.next_plan(second=2).actions) == first
+
+
+def test_the_rest_of_the_plan_is_kept_once_its_first_step_is_done(planner, rig, facts_bundle, monkeypatch):
+    """After the first step, search alone would do the other two in the opposite order."""
+    answer, begun = Planner.answer, toy.picture((False, False, False))
+    alone = Planner.load(facts_bundle, "cpu").plan(begun, GOAL).actions
+    followed = ["draw bolt", *reversed(alone)]
+
+    def first_as_followed(self, start, goal, request):
+        bolted = self.see(start)["shut bolt"] > 0.5
+        return answer(self, start, goal, replace(request, prefer=followed) if bolted else request)
+
+    monkeypatch.setattr(Planner, "answer", first_as_followed)
+    planner(bundle=facts_bundle)
+    rig.stream(image(toy.picture((False, False, True))))
+    rig.send_goal(image(GOAL))
+    assert rig.next_plan().actions == followed
+    rig.frame = image(begun, stamp=2)
+    assert rig.next_plan(second=2).actions == followed[1:]
 
 
 def test_forbidding_an_action_withdraws_the_plan_that_uses_it(planner, rig):
@@ -141,7 +166,7 @@ def test_the_plan_is_drawn_only_while_someone_subscribes(planner, rig, probe, li
     shown = probe.collect(Image, "plan/image")
     picture = to_rgb(probe.until(lambda: shown)[0])
     start, goal, plan = drawn[0]
-    assert np.array_equal(start, START) and np.array_equal(goal, GOAL)
+    assert np.array_equal(start[""], START) and np.array_equal(goal[""], GOAL)
     assert plan.actions == library.plan(START, GOAL).actions
     assert np.array_equal(picture, draw_plan(START, GOAL, plan))
 
