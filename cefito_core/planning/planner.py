@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.errors import RequestError, UnknownActionError
+from cefito_core.planning.audit import audit
 from cefito_core.planning.bundle import MANIFEST, read_manifest, read_part
 from cefito_core.planning.facts import looking
 from cefito_core.planning.facts.model import FactsModel
@@ -47,6 +49,11 @@ class Planner:
         self.device_note = device_note
         self._graphs = graphs
         self._model: Model = (FactsModel if self.model == "facts" else SequenceModel)(manifest, graphs)
+
+    @functools.cached_property
+    def irreversible(self) -> tuple[str, ...]:
+        """The skills that are declared irreversible, or that the data shows nothing to undo."""
+        return tuple(skill["name"] for skill in audit(self.manifest)["skills"] if skill["irreversible"])
 
     @classmethod
     def load(

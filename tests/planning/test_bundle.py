@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cefito_core import Planner
 from cefito_core.errors import BundleError
-from cefito_core.planning.bundle import read_manifest
+from cefito_core.planning.bundle import _content_checksum, read_manifest, seal
 from tests import toy
 
 FILES = [
@@ -37,6 +37,26 @@ def test_format_version_1_still_gives_the_plan_that_it_gave_when_written(toy_bun
     )
     assert (plan.status, plan.actions) == ("planned", stored["actions"])
     assert (plan.energy, plan.confidence) == pytest.approx((stored["energy"], stored["confidence"]), abs=2e-3)
+
+
+def test_format_1_gets_its_planning_settings_and_is_the_same_once_written_as_format_2(toy_bundle, bundle):
+    old = read_manifest(toy_bundle)
+    assert (old.model, old.planning.width, old.settings["epochs"]) == ("sequence", 32, 100)
+    seal(bundle, old)
+    assert json.loads((bundle / "manifest.json").read_text())["format_version"] == 2
+    ends = toy.picture(toy.STATES[0]), toy.picture(toy.STATES[-1])
+    assert Planner.load(bundle, "cpu").plan(*ends) == Planner.load(toy_bundle, "cpu").plan(*ends)
+
+
+def test_what_a_later_release_adds_does_not_make_a_bundle_look_damaged(bundle):
+    seal(bundle, read_manifest(bundle))
+    content = json.loads((bundle / "manifest.json").read_text())
+    for part in (content, content["settings"], content["planning"], content["calibration"]):
+        part["something_new"] = [1]
+    content["settings"]["loss"] = "one that is not known yet"
+    content["checksums"]["manifest.json"] = _content_checksum(content)
+    edit_manifest(bundle, **content)
+    assert Planner.load(bundle, "cpu").actions == toy.ACTIONS
 
 
 @pytest.mark.parametrize("name", FILES)

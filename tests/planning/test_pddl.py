@@ -1,12 +1,16 @@
+import ast
 import itertools
 import json
 import random
+import re
+from functools import partial
 
 import pytest
 from unified_planning.io import PDDLReader
-from unified_planning.shortcuts import OneshotPlanner, SequentialSimulator, get_environment
+from unified_planning.shortcuts import OneshotPlanner, get_environment
 
 from cefito_core.planning.facts.domain import Domain, Fact, Rule, Skill, Thing
+from cefito_core.planning.pddl.names import Names
 from cefito_core.worlds import domains
 from cefito_core.worlds.domains import Referee
 from cefito_ros.adapters import plansys2
@@ -66,6 +70,7 @@ def test_fast_downward_finds_a_plan_that_works(make, actions):
     assert goal != start and referee.follow(start, solve(files)) == goal
 
 
+@pytest.mark.filterwarnings("ignore:We cannot establish")  # it takes any function for fractional
 def test_an_optimal_planner_pays_what_we_pay():
     domain, start = domains.bins(3)
     domain = domains.with_costs(domain, random.Random(1))
@@ -81,33 +86,60 @@ def test_an_optimal_planner_pays_what_we_pay():
     ) == 1
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_lifted_actions_allow_and_do_exactly_what_the_skills_do(seed):
-    (domain, state), rng = haphazard(seed), random.Random(0)
-    planner, referee = planner_of(domain), Referee(domain)
+def parse(text):
+    words = re.findall(r"[()]|[^\s()]+", re.sub(";.*", "", text))
+    return ast.literal_eval("".join({"(": "[", ")": "],"}.get(word, f"{word!r},") for word in words))[0]
 
-    def atoms(state):
-        text = planner.to_pddl(seen(domain, state), seen(domain, state))["problem.pddl"]
-        return [line.strip(" ()").split() for line in text.partition("(:goal (and")[2].splitlines()[1:6]]
 
-    problem, name_of = read(export(domain, state, state))
-    with SequentialSimulator(problem) as simulator:
-        theirs = simulator.get_initial_state()
-        every = list(itertools.product(*map(domain.facts_of, range(5))))
-        known = {
-            fact: atom
-            for one in every[:: len(every) // 40]
-            for fact, atom in zip(one, atoms(one), strict=True)
-        }
-        for _ in range(15):
-            for fact, (head, *given) in known.items():
-                held = theirs.get_value(problem.fluent(head)(*map(problem.object, given)))
-                assert held.is_true() == (fact in state)
-            steps = {name_of(*step): step for step in simulator.get_applicable_actions(theirs)}
-            moves = {skill.name: after for skill, after in referee.moves(state) if after != state}
-            assert set(moves) == {name for name in steps if referee.follow(state, [name]) != state}
-            name = rng.choice(sorted(moves))
-            state, theirs = moves[name], simulator.apply(theirs, *steps[name])
+def holds(condition, atoms):
+    head, *rest = condition
+    if head in ("and", "or"):
+        return (all if head == "and" else any)(holds(part, atoms) for part in rest)
+    return (
+        not holds(*rest, atoms)
+        if head == "not"
+        else rest[0] == rest[1]
+        if head == "="
+        else tuple(condition) in atoms
+    )
+
+
+def literals(effect, atoms):
+    """Each atom that the effect deletes or adds, after whether it adds it."""
+    head, *rest = effect
+    if head == "and":
+        return [one for part in rest for one in literals(part, atoms)]
+    if head == "when":
+        return literals(rest[1], atoms) if holds(rest[0], atoms) else []
+    return [(False, tuple(rest[0])) if head == "not" else (True, tuple(effect))]
+
+
+def filled(tree, values):
+    return values.get(tree, tree) if isinstance(tree, str) else [filled(part, values) for part in tree]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        *(partial(haphazard, seed) for seed in range(8)),
+        partial(domains.blocks, 3, 2),
+        partial(domains.hanoi, 5),
+    ],
+)
+def test_the_lifted_actions_allow_and_do_exactly_what_the_skills_do(make):
+    domain, start = make()
+    files, names = export(domain, start, start, costs=False), Names(domain)
+    actions = {part[1]: part for part in parse(files["domain.pddl"]) if part[0] == ":action"}
+    (initial,) = (set(map(tuple, part[1:])) for part in parse(files["problem.pddl"]) if part[0] == ":init")
+    fixed = initial - {names.atoms[fact] for fact in start}
+    for skill, (name, *given) in zip(domain.skills, names.steps, strict=True):
+        *_, condition, _, effect = filled(actions[name], dict(zip(actions[name][3][::3], given, strict=True)))
+        for state in itertools.product(*map(domain.facts_of, range(len(start)))):
+            after = domain.predict(state, skill) if domain.can_start(state, skill) else state
+            atoms = {names.atoms[fact] for fact in state}
+            for adds, atom in sorted(literals(effect, atoms)) if holds(condition, atoms | fixed) else ():
+                (atoms.add if adds else atoms.discard)(atom)
+            assert atoms == {names.atoms[fact] for fact in after}
 
 
 @pytest.mark.parametrize("as_arguments", [False, True])

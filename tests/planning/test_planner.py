@@ -3,13 +3,22 @@ import itertools
 import json
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from cefito_core import Planner, Status
-from cefito_core.errors import DeviceError, RequestError, UnknownActionError, UnknownTaskError
+from cefito_core.errors import (
+    DeadlineError,
+    DeviceError,
+    RequestError,
+    SearchCancelledError,
+    UnknownActionError,
+    UnknownTaskError,
+)
 from cefito_core.planning import runtime
 from cefito_core.planning.picture import draw_plan
 from cefito_core.planning.preprocess import prepare_picture
@@ -43,6 +52,32 @@ def test_two_right_orders_are_both_confident_and_prefer_keeps_either(planner):
     assert [c.score for c in plan.alternatives] == sorted(c.score for c in plan.alternatives)
     assert planner.plan(start, goal, prefer=runner_up.actions).actions == runner_up.actions
     assert planner.plan(start, goal, prefer=["open door"]).actions == plan.actions
+
+
+def test_the_best_plan_has_a_score_like_its_alternatives(planner):
+    ends = toy.picture(OFF), toy.picture(LAMP_AND_DOOR)
+    assert 0 < planner.plan(*ends).score == planner.rank(*ends)[0][0].score
+
+
+def test_waiting_for_another_search_ends_at_the_deadline_or_a_cancellation(planner):
+    ends = planner.encode(toy.picture(OFF)), planner.encode(toy.picture(LAMP_AND_DOOR))
+    searching, released = threading.Event(), threading.Event()
+
+    def stall():
+        searching.set()
+        return not released.wait(60)
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(planner.plan, *ends, cancelled=stall)
+        assert searching.wait(60)
+        try:
+            with pytest.raises(DeadlineError):
+                planner.plan(*ends, deadline_s=0.02)
+            with pytest.raises(SearchCancelledError):
+                planner.plan(*ends, cancelled=lambda: True)
+        finally:
+            released.set()
+        assert first.result().status == "planned"
 
 
 def test_an_unreachable_goal_is_uncertain_and_carries_no_actions(planner):

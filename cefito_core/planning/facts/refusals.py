@@ -9,6 +9,7 @@ import numpy as np
 from cefito_core.planning.facts.domain import Domain, State
 from cefito_core.planning.facts.explain import listed
 from cefito_core.planning.facts.goal import Target
+from cefito_core.planning.facts.rules import simplest
 from cefito_core.planning.observation import Sight
 from cefito_core.planning.plan import Plan, Status
 
@@ -91,7 +92,8 @@ def unreachable(domain: Domain, start: State, target: Target, things: Sequence[i
     wishes = [target.wish(domain, thing) for thing in things]
     if len(things) == 1:
         now = domain.facts[start[things[0]]].name
-        return refuse("unreachable", f'No skills take {names[0]} from "{now}" to {wishes[0]}.')
+        why = _obstacle(domain, start, target, things[0])
+        return refuse("unreachable", f'No skills take {names[0]} from "{now}" to {wishes[0]}.{why}')
     if things and all(thing in target.asked for thing in things):
         one, other = (target.asked[thing] for thing in things)
         return refuse("contradiction", f'"{one}" and "{other}" contradict each other: no plan leaves both.')
@@ -99,6 +101,24 @@ def unreachable(domain: Domain, start: State, target: Target, things: Sequence[i
         both = listed(f"{name} as {wish}" for name, wish in zip(names, wishes, strict=True))
         return refuse("unreachable", f"No skills leave {both} together.")
     return refuse("unreachable", f"No skills bring {differing(domain, start, target)} to the goal together.")
+
+
+def _obstacle(domain: Domain, start: State, target: Target, thing: int) -> str:
+    """A sentence on what now stops the skill that would set the thing right, if a rule does."""
+    wanted = {fact for fact in domain.facts_of(thing) if target.accepted[fact]}
+    stopped = [
+        (facts, skill.name)
+        for skill in domain.skills
+        if wanted.intersection(skill.sets)
+        for facts in simplest(domain, skill.rules)
+        if domain.holds(start, facts)
+    ]
+    if not stopped:
+        return ""
+    # A rule on the thing itself is the likeliest dead end; other things can usually be moved.
+    facts, name = min(stopped, key=lambda one: (one[0] != (start[thing],), len(one[0])))
+    held = listed(f'"{domain.facts[fact].name}"' for fact in facts)
+    return f' "{name}" cannot start with {held} holding.'
 
 
 def differing(domain: Domain, start: State, target: Target) -> str:

@@ -103,7 +103,10 @@ def test_a_goal_out_of_reach_names_the_thing_and_the_fact(load):
     planner = load(scripted.domain(draw_bolt={"rules": (Rule(facts=(CLOSED,)),)}))
     plan = planner.plan(picture(BOLTED), ["switch lamp on", "open door"], min_confidence=0)
     assert (plan.status, plan.cause) == ("uncertain", "unreachable")
-    assert plan.reason == 'No skills take door from "close door" to "open door".'
+    assert plan.reason == (
+        'No skills take door from "close door" to "open door". '
+        '"open door" cannot start with "shut bolt" holding.'
+    )
 
 
 def test_a_goal_that_needs_a_skill_left_out_names_it(planner, load):
@@ -237,7 +240,13 @@ def test_an_unusable_bundle_refuses_everything(load):
 def test_irreversible_steps_are_those_declared_and_those_that_nothing_undoes(load):
     rules = scripted.domain(open_door={"irreversible": True}, switch_lamp_off={"fault": "never seen"})
     plan = load(rules).plan(picture(OFF), picture(ALL_ON))
-    assert sorted(plan.irreversible) == ["open door", "switch lamp on"]
+    assert sorted(plan.irreversible) == list(load(rules).irreversible) == ["open door", "switch lamp on"]
+
+
+def test_rules_that_together_always_bar_the_way_back_make_a_step_irreversible(load):
+    always = (Rule(facts=(LAMP_ON, CLOSED)), Rule(facts=(OPEN, LAMP_ON)))
+    assert load(scripted.domain(switch_lamp_off={"rules": always})).irreversible == ("switch lamp on",)
+    assert load(scripted.domain(switch_lamp_off={"rules": always[:1]})).irreversible == ()
 
 
 def test_cameras_are_matched_by_name_whatever_their_order_and_size(load):
