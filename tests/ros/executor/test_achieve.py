@@ -69,7 +69,7 @@ def test_reach_goal_serves_a_facts_bundle_too_and_names_what_keeps_failing(probe
 
 
 def test_part_of_a_goal_from_two_cameras(probe, facts_planner, executor):
-    robot = ToyRobot(probe, topics=("image/left", "image/right"))
+    robot = ToyRobot(probe, topics=("left/image", "right/image"))
     facts_planner(cameras=("left", "right"))
     executor()
     images = [CameraImage(camera=camera, image=goal_image()) for camera in ("right", "left")]
