@@ -28,7 +28,9 @@ from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.observation import Sight
 from cefito_core.worlds import domains
 
-SMALL: dict[str, Callable[[], tuple[Domain, State]]] = {
+Maker = Callable[[], tuple[Domain, State]]
+
+SMALL: dict[str, Maker] = {
     "bins": domains.bins,
     "blocks": domains.blocks,
     "lights-3x4": partial(domains.lights, 3, 4),
@@ -36,7 +38,7 @@ SMALL: dict[str, Callable[[], tuple[Domain, State]]] = {
     "hanoi": domains.hanoi,
     "hanoi-4-pegs": partial(domains.hanoi, 7, 4),
 }
-LARGE = {"tokens": domains.tokens, "sliding-tokens": partial(domains.tokens, sliding=True)}
+LARGE: dict[str, Maker] = {"tokens": domains.tokens, "sliding-tokens": partial(domains.tokens, sliding=True)}
 _LONGEST, _LONG_PLAN, _STARTS = 12, 30, 4
 
 Pair = tuple[State, State, float | None]  # start, goal, and the cheapest plan's cost where it is known
@@ -44,7 +46,7 @@ Pair = tuple[State, State, float | None]  # start, goal, and the cheapest plan's
 
 def small_pairs(domain: Domain, first: State, count: int, rng: random.Random, costs: bool) -> list[Pair]:
     """Evenly 1 to 12 steps apart, or anywhere where costs differ."""
-    referee, pairs = domains.Referee(domain), []
+    referee, pairs = domains.Referee(domain), list[Pair]()
     for _ in range(_STARTS):
         start, apart = referee.wander(first, 500, rng), defaultdict(list)
         for state, cost in referee.cheapest(start).items():
@@ -71,7 +73,7 @@ def large_pairs(name: str, domain: Domain, first: State, count: int, rng: random
 
 def measure(domain: Domain, pairs: list[Pair], encode: Callable[[], Any]) -> dict[str, float]:
     names = tuple(skill.name for skill in domain.skills)
-    sizes = {"input_size": 1, "latent_size": len(domain.facts), "episodes": {}}
+    sizes: dict[str, Any] = {"input_size": 1, "latent_size": len(domain.facts), "episodes": {}}
     manifest = Manifest(
         model="facts", kind="features", actions=names, tasks={"all": names}, domain=domain, **sizes
     )
@@ -91,7 +93,7 @@ def measure(domain: Domain, pairs: list[Pair], encode: Callable[[], Any]) -> dic
             if best:
                 ratios.append(plan.cost / best)
                 beyond.append(plan.cost - best)
-    figures = {
+    figures: dict[str, Any] = {
         "skills": len(names),
         "solved": len(steps) / len(pairs),
         "mean_steps": np.mean(steps),

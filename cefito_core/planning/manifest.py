@@ -32,17 +32,17 @@ class PlanningSettings(_Frozen):
     """
 
     crop: tuple[float, float, float, float] | None = None
-    min_confidence: float = Field(0.5, ge=0, le=1)
+    min_confidence: float = Field(default=0.5, ge=0, le=1)
 
-    min_steps: int = Field(0, ge=0)
-    max_steps: int = Field(8, ge=1)
+    min_steps: int = Field(default=0, ge=0)
+    max_steps: int = Field(default=8, ge=1)
     classifier: bool = True
-    max_tasks: int = Field(8, ge=1)
+    max_tasks: int = Field(default=8, ge=1)
     proposal: bool = True
-    width: int = Field(128, ge=1)
-    beam_width: int = Field(48, ge=1)
-    length_penalty: float = Field(1.0, ge=0)
-    margin_min: float = Field(0.01, ge=0)
+    width: int = Field(default=128, ge=1)
+    beam_width: int = Field(default=48, ge=1)
+    length_penalty: float = Field(default=1.0, ge=0)
+    margin_min: float = Field(default=0.01, ge=0)
 
     @classmethod
     def of(cls, settings: BaseModel) -> PlanningSettings:

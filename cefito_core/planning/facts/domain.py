@@ -39,7 +39,7 @@ class Thing(_Frozen):
     """
 
     name: str
-    reliability: float = Field(1.0, ge=0, le=1)
+    reliability: float = Field(default=1.0, ge=0, le=1)
     blind: str = ""
 
 
@@ -53,7 +53,7 @@ class Rule(_Frozen):
     facts: tuple[int, ...] = Field(min_length=1)
     expected: float = 0.0
     seen: int = 0
-    certainty: float = Field(1.0, ge=0, le=1)
+    certainty: float = Field(default=1.0, ge=0, le=1)
     declared: bool = False
 
 
@@ -78,9 +78,9 @@ class Skill(_Frozen):
     turns: tuple[tuple[int, int], ...] = ()
     rules: tuple[Rule, ...] = ()
     doubts: tuple[Rule, ...] = ()
-    reliability: float = Field(1.0, ge=0, le=1)
+    reliability: float = Field(default=1.0, ge=0, le=1)
     fault: str = ""
-    cost: float = Field(1.0, gt=0)
+    cost: float = Field(default=1.0, gt=0)
     irreversible: bool = False
 
 
@@ -94,7 +94,7 @@ class Domain(_Frozen):
     things: tuple[Thing, ...]
     facts: tuple[Fact, ...]
     skills: tuple[Skill, ...]
-    temperature: float = Field(1.0, gt=0)
+    temperature: float = Field(default=1.0, gt=0)
     strange_above: float | None = None
 
     def facts_of(self, thing: int) -> list[int]:

@@ -60,9 +60,9 @@ class Distances:
         for thing, other in self._linked_pairs(usable, shares[usable].any(axis=0)):
             table = all_distances(space, [other, thing], usable, shares[:, thing])
             count = len(self.alone[other])
-            telling = (table > np.tile(self.alone[thing], (count, count))).any(axis=1)
-            if telling.any():
-                self.paired[thing][other] = _Pair(table, telling.tolist())
+            telling = [bool(row.any()) for row in table > np.tile(self.alone[thing], (count, count))]
+            if any(telling):
+                self.paired[thing][other] = _Pair(table, telling)
 
     def _linked_pairs(self, usable: Bools, paying: Bools) -> list[tuple[int, int]]:
         """Things of which one's skills depend on the other or change it; the smallest, within the budget."""

@@ -73,12 +73,18 @@ class Shortlister:
         tried = len(spent) * len(allowed)
         if estimate.parity or tried < _FEWEST_TRIED:
             return None
-        *indices, table = estimate.bills or self._no_bill
-        bills = (*indices, table.astype(np.float32))
-        if tried * max(len(states), bills[2].size) > _MOST_CELLS:
+        bills = estimate.bills or self._no_bill
+        if tried * max(len(states), bills.partners.size) > _MOST_CELLS:
             return None
         tolls = np.where(allowed, self._space.tolls, _BARRED).astype(np.float32)
-        tables = (tolls, *self._domain, estimate.alone.astype(np.float32), self._space.place, *bills)
+        tables = (
+            tolls,
+            *self._domain,
+            estimate.alone.astype(np.float32),
+            self._space.place,
+            *bills[:-1],
+            bills.table.astype(np.float32),
+        )
         wanted = _WANTED_PER_KEPT * len(spent)
         while True:
             chosen, promise, (cut,), (count,) = self._graphs.run(
