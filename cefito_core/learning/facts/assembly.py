@@ -26,7 +26,7 @@ def assemble(found: Discovery, steps: Steps, played: Replay, knowledge: Knowledg
         holds[np.arange(len(steps)), np.array(part.all_facts)[played.values[steps.before, thing]]] = True
     # A mislabelled or misread step would seem to show a skill running where it cannot.
     sound = played.explained | steps.failed
-    conditions = list_conditions(phrases, found.facts, thing_of, played.changes)
+    conditions = list_conditions(phrases, found.facts, thing_of, played.changes, holds)
     rules, doubts = learn_rules(
         conditions, holds[sound], steps.skill[sound], steps.failed[sound], found.results, thing_of
     )

@@ -34,9 +34,10 @@ class Conditions:
 
 
 def list_conditions(
-    skills: Sequence[Phrase], facts: Sequence[Phrase], thing_of: Ints, changes: Flags
+    skills: Sequence[Phrase], facts: Sequence[Phrase], thing_of: Ints, changes: Flags, holds: Flags
 ) -> Conditions:
-    """thing_of: [facts]. changes: [skills, things], what each skill changes."""
+    """thing_of: [facts]. changes: [skills, things], what each skill changes. holds: [states, facts]."""
+    together = holds.T.astype(np.float32) @ holds > 0
     words = {word: n for n, word in enumerate(sorted({w for p in (*skills, *facts) for w in p.arguments}))}
     of_skill, of_fact = _arguments(skills, words), _arguments(facts, words)
     count, touched = len(facts), changes[:, thing_of]
@@ -46,7 +47,9 @@ def list_conditions(
     singles = [
         (np.full(len(literals), s), literals, np.full(len(literals), 2 * count)) for s in range(len(skills))
     ]
-    pairs = list(_pairs(related, touched, _share_a_word(of_fact, of_fact), of_fact[:, 0] < 0, thing_of))
+    pairs = list(
+        _pairs(related, touched, _share_a_word(of_fact, of_fact), of_fact[:, 0] < 0, thing_of, together)
+    )
     skill, first, second = (np.concatenate(column) for column in zip(*singles, *pairs, strict=True))
     order = np.argsort(skill, kind="stable")
     skill, first, second = skill[order], first[order], second[order]
@@ -83,15 +86,17 @@ def list_conditions(
 
 
 def _pairs(
-    related: Flags, touched: Flags, linked: Flags, plain: Flags, thing_of: Ints
+    related: Flags, touched: Flags, linked: Flags, plain: Flags, thing_of: Ints, together: Flags
 ) -> Iterator[tuple[Ints, Ints, Ints]]:
     """Pairs of facts, such as "red is in the spinner and the lid is closed". The first is about the skill.
 
     Where these are too many, the first is one that the skill changes, and the second shares a word with it.
     """
     few = related.sum() * len(thing_of) <= _MOST_PAIRS
+    # In a large world, pairs that were never seen together, such as two parts in one slot, are left out.
+    possible = (thing_of[:, None] != thing_of) & (few | ((linked | plain) & together))
     for skill, firsts in enumerate(related if few else touched):
-        allowed = firsts[:, None] & (thing_of[:, None] != thing_of) & (few | linked | plain)
+        allowed = firsts[:, None] & possible
         first, second = allowed.nonzero()
         yield np.full(len(first), skill), first, second
 

@@ -1,0 +1,123 @@
+"""Recipe `facts` from steps.csv to plans that the world judges."""
+
+import pytest
+
+from cefito_core.errors import DataError
+from tests.learning.facts.vectors import Cell, train
+
+
+def skill_of(trained, name):
+    return next(skill for skill in trained.manifest.domain.skills if skill.name == name)
+
+
+def hindrances(trained, name):
+    facts = trained.manifest.domain.facts
+    return [{facts[fact].name for fact in rule.facts} for rule in skill_of(trained, name).rules]
+
+
+def test_it_plans_between_states_that_it_never_saw(tmp_path):
+    cell = Cell("bins")
+    trained, planner = train(cell.record(tmp_path / "data", 150), tmp_path / "bundle")
+    assert trained.verdict.usable
+    assert trained.lasting
+    assert cell.judge(planner) == (30, 0)
+    assert {"put bolt in middle bin", "close middle bin"} in hindrances(trained, "put bolt in left bin")
+    assert {"bolt", "left bin"} <= {thing.name for thing in trained.manifest.domain.things}
+
+
+def test_names_without_any_pattern(tmp_path):
+    cell = Cell("bins", rename=lambda skill: skill.replace(" ", "")[::-1])
+    solved, wrong = cell.judge(train(cell.record(tmp_path / "data", 200), tmp_path / "bundle")[1])
+    assert solved >= 28
+    assert wrong == 0
+
+
+def test_buttons_that_toggle(tmp_path):
+    cell = Cell("lamps")
+    trained, planner = train(cell.record(tmp_path / "data", 100), tmp_path / "bundle")
+    assert len(trained.manifest.domain.things) == 12
+    assert all(skill.result is None and skill.turns for skill in trained.manifest.domain.skills)
+    assert cell.judge(planner) == (30, 0)
+
+
+def test_one_step_episodes_with_wrong_labels_which_it_points_out(tmp_path):
+    cell, mislabelled = Cell("bins"), []
+
+    def label(skill):
+        if cell.rng.random() > 0.03:
+            return skill
+        mislabelled.append((len(cell.rows) + 2, skill))
+        return cell.world.skills[(cell.world.skills.index(skill) + cell.rng.integers(1, 24)) % 24]
+
+    trained, planner = train(cell.record(tmp_path / "data", 1500, steps=1, label=label), tmp_path / "bundle")
+    solved, wrong = cell.judge(planner)
+    assert solved >= 27
+    assert wrong == 0
+    found = {(suspect.line, suspect.looks_like) for suspect in trained.verdict.suspects}
+    assert len(found.intersection(mislabelled)) >= 0.7 * len(mislabelled)
+    assert len(found.difference(mislabelled)) <= 3
+
+
+def test_a_dozen_episodes_make_a_bundle_that_refuses_and_says_what_to_record(tmp_path):
+    cell = Cell("bins")
+    trained, planner = train(cell.record(tmp_path / "data", 12), tmp_path / "bundle")
+    assert not trained.verdict.usable
+    assert "Record" in trained.verdict.record_next[0]
+    assert cell.judge(planner) == (0, 0)
+
+
+def test_labels_that_the_pictures_do_not_bear_out_are_not_lasting(tmp_path):
+    cell = Cell("bins")
+    data = cell.record(tmp_path / "data", 60, label=lambda _: f"task {cell.rng.integers(6)}")
+    trained, planner = train(data, tmp_path / "bundle")
+    assert not trained.lasting
+    assert not trained.verdict.usable
+    assert cell.judge(planner, 5) == (0, 0)
+
+
+def test_a_skill_that_changes_nothing_is_named_and_does_not_stop_other_plans(tmp_path):
+    cell = Cell("bins")
+
+    def choose(state, rng):
+        return "wait" if rng.random() < 0.1 else cell.world.random_skill(state, rng)
+
+    trained, planner = train(cell.record(tmp_path / "data", 170, choose=choose), tmp_path / "bundle")
+    assert "changes nothing" in skill_of(trained, "wait").fault
+    assert "'wait'" in trained.verdict.summary
+    assert cell.judge(planner) == (30, 0)
+
+
+def test_declarations_travel_in_the_bundle(tmp_path):
+    data = Cell("vials").record(tmp_path / "data", 40)
+    (data / "skills.yaml").write_text(
+        "costs: {open lid: 3}\nirreversible: [discard green vial]\n"
+        "needs: {discard green vial: [close lid]}\nnot_while: {close lid: [move red vial to tray]}\n"
+    )
+    trained, _ = train(data, tmp_path / "bundle")
+    assert skill_of(trained, "open lid").cost == 3
+    assert skill_of(trained, "discard green vial").irreversible
+    assert {"open lid"} in hindrances(trained, "discard green vial")
+    assert {"move red vial to tray"} in hindrances(trained, "close lid")
+
+
+def test_a_declared_precondition_on_a_toggle_is_an_error(tmp_path):
+    data = Cell("lamps").record(tmp_path / "data", 60)
+    (data / "skills.yaml").write_text("needs: {press button a1: [press button b2]}\n")
+    with pytest.raises(DataError, match="no fixed result"):
+        train(data, tmp_path / "bundle", epochs=2)
+
+
+def test_going_on_from_a_bundle_learns_a_new_skill(tmp_path):
+    cell = Cell("vials")
+
+    def never_discard(state, rng):
+        while (skill := cell.world.random_skill(state, rng)) == "discard green vial":
+            pass
+        return skill
+
+    _, first = train(cell.record(tmp_path / "data", 60, choose=never_discard), tmp_path / "first")
+    assert "discard green vial" not in first.actions
+    _, second = train(cell.record(tmp_path / "data", 60), tmp_path / "second", base=tmp_path / "first")
+    start = ("tray", "tray", "rack", "closed")
+    plan = second.plan(cell.look(start), ["discard green vial", "move red vial to spinner"])
+    assert sorted(plan.actions) == ["discard green vial", "move red vial to spinner", "open lid"]
