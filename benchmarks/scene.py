@@ -127,11 +127,12 @@ def open_loop(planner: Planner, pairs: list[Pair], cameras: dict[str, Camera]) -
     for name, camera in cameras.items():
         starts = [planner.encode(camera(pair.start, rng)) for pair in pairs]
         plans = [planner.plan(start, goal) for start, goal in zip(starts, goals, strict=True)]
-        valid = (
-            not plan.reason and _valid(pair, plan.actions) for pair, plan in zip(pairs, plans, strict=True)
-        )
+        answers = [
+            (bool(plan.reason), _valid(pair, plan.actions)) for pair, plan in zip(pairs, plans, strict=True)
+        ]
         figures[name] = {
-            "valid": percent(valid),
+            "valid": percent(valid and not refused for refused, valid in answers),
+            "wrong": percent(not valid and not refused for refused, valid in answers),
             "unfamiliar": percent(plan.status == "unfamiliar_scene" for plan in plans),
             "uncertain": percent(plan.status == "uncertain" for plan in plans),
         }
@@ -145,8 +146,6 @@ def _valid(pair: Pair, actions: list[str]) -> bool:
 
 
 def _ranking(planner: Planner, cases: list[tuple[Pair, Observation, Observation]]) -> dict[str, Any]:
-    calibration = planner.manifest.calibration.model_copy(update={"energy_weight": 0.0})
-    alone = Planner(planner.manifest.model_copy(update={"calibration": calibration}), planner._graphs)
     ranked = [(pair, *planner.rank(start, goal)) for pair, start, goal in cases]
     judged = [(c.confidence, _valid(pair, c.actions)) for pair, candidates, _ in ranked for c in candidates]
     extra = [
@@ -154,15 +153,18 @@ def _ranking(planner: Planner, cases: list[tuple[Pair, Observation, Observation]
         for pair, (best, *_), _ in ranked
         if _valid(pair, best.actions)
     ]
-    return {
+    figures = {
         "best_plan_valid": percent(_valid(pair, candidates[0].actions) for pair, candidates, _ in ranked),
-        "proposal_alone_valid": percent(
-            _valid(pair, alone.rank(*ends)[0][0].actions) for pair, *ends in cases
-        ),
         "proven_optimal": percent(optimal for _, _, optimal in ranked),
         "steps_over_shortest": round(float(np.mean(extra)), 3),
         "confidence_auroc": auroc([sure for sure, _ in judged], [valid for _, valid in judged]),
     }
+    if planner.manifest.calibration:  # only the sequence model has a proposal
+        calibration = planner.manifest.calibration.model_copy(update={"energy_weight": 0.0})
+        alone = Planner(planner.manifest.model_copy(update={"calibration": calibration}), planner._graphs)
+        valid = (_valid(pair, alone.rank(*ends)[0][0].actions) for pair, *ends in cases)
+        figures["proposal_alone_valid"] = percent(valid)
+    return figures
 
 
 def closed_loop(scene: Scene, planner: Planner, split: str, trials: int) -> dict[str, Any]:

@@ -3,7 +3,8 @@
     python benchmarks/worlds.py WORLD BUNDLE DATA [--rows ordinary,odd,...|all] [--pairs-seed 1]
 
 DATA is the recording that BUNDLE was trained on, from `python -m cefito_core.worlds record`. Choose
-settings with the default `--pairs-seed 0`, and take final figures with 1. The rows:
+settings with the default `--pairs-seed 0`, and take final figures with 1. Pairs that are stored in DATA
+for that seed are used in place of new ones. The rows:
 
 ordinary  pairs evenly over the shortest plans of 0 to 12 steps that the world has
 baseline  the same pairs by the nearest recorded state, then graph search
@@ -214,7 +215,6 @@ def main(
     device: str = "auto",
     threads: int | None = None,
 ) -> None:
-    """Pairs that are stored in DATA for this seed are used in place of new ones."""
     asked = ROWS if rows == "all" else rows.split(",")
     if unknown := set(asked).difference(ROWS):
         raise typer.BadParameter(f"There is no row {min(unknown)!r}. There are: {', '.join(ROWS)}.")
@@ -239,4 +239,5 @@ def main(
 
 
 if __name__ == "__main__":
+    main.__doc__ = __doc__
     typer.run(main)

@@ -8,6 +8,7 @@ set= and rows=ordinary, whose items are joined by `+`: `set=epochs=20+views=1 ro
 
 With `--recordings FOLDER`, a world that has a recording in FOLDER/WORLD is cut from that and judged on its
 stored pairs, so that no simulator is needed. Each run's figures and log go to WORK/results.
+`--threads` is for each of the `--processes`.
 """
 
 from __future__ import annotations
@@ -145,7 +146,6 @@ def main(
     recordings: Path | None = None,
     pairs_seed: int = 0,
 ) -> None:
-    """`threads` is for each process. Runs that share a dataset also share cached features."""
     every = list(dict.fromkeys(run for text in runs for run in parse(text)))
     with ThreadPoolExecutor(processes) as pool:
         done = list(pool.map(Table(work, recordings, device, threads, pairs_seed).complete, every))
@@ -153,4 +153,5 @@ def main(
 
 
 if __name__ == "__main__":
+    main.__doc__ = __doc__
     typer.run(main)

@@ -11,6 +11,7 @@ from cefito_core.data.episodes import cut_windows
 from cefito_core.data.media.pictures import read_picture
 from cefito_core.data.table.reading import read_dataset
 from tests import toy
+from tests.release.stored import DATASET
 
 # The command, where none of the `train` extra's packages can be imported.
 BASE_INSTALL = """
@@ -56,8 +57,8 @@ def test_the_base_install_names_the_extra_that_a_report_needs(toy_bundle, grown,
     assert (done.returncode, "[train]" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 
-def test_text_and_report_for_every_length(cefito, toy_bundle, grown, tmp_path):
-    result = cefito("evaluate", toy_bundle, grown, "--report", tmp_path / "new/report.html")
+def test_text_and_report_for_every_length(cefito, toy_bundle, tmp_path):
+    result = cefito("evaluate", toy_bundle, DATASET, "--report", tmp_path / "new/report.html")
     assert result.status == 0
     assert "length chosen by the planner" in result.out
     assert "nearest neighbour" in result.out

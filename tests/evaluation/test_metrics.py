@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from cefito_core.evaluation import metrics
 from cefito_core.evaluation.intervals import bootstrap_interval, five_run_interval, rate_interval
@@ -31,6 +32,8 @@ def test_disjoint_plans_have_no_iou_though_the_papers_formula_gives_a_third():
 def test_auroc_counts_pairs():
     assert metrics.auroc([0.9, 0.5, 0.5, 0.1], [True, True, False, False]) == 3.5 / 4
     assert metrics.auroc([0.9, 0.5], [True, True]) is None
+    scores, right = np.random.default_rng(0).integers((9, 2), size=(200, 2)).T
+    assert metrics.auroc(scores, right) == pytest.approx(roc_auc_score(right, scores))
 
 
 def test_independent_windows_give_the_binomial_interval():
