@@ -46,11 +46,15 @@ _OUTCOMES = {code: name.lower() for name, code in vars(Achieve.Result).items() i
 
 
 class VialsCell(SkillServer):
-    """The camera and the skills. `counts` says what became of the skills."""
+    """The camera and the skills. `counts` says what became of the skills.
+
+    overruns_s: for each endless skill that did its work, how long it then ran on.
+    """
 
     def __init__(self, endless: bool) -> None:
         super().__init__("vials")
         self.world, self.counts, self._endless = make_world("vials"), Counter[str](), endless
+        self.overruns_s: list[float] = []
         self.camera = self.create_publisher(Image, "image", 1)
         self.reset(np.random.default_rng(0))
         self.create_timer(1 / CAMERA_HZ, self._publish)
@@ -63,15 +67,20 @@ class VialsCell(SkillServer):
         world, fate = self.world, self._rng.random()
         after = world.after(self.state, name)
         self.counts["started"] += 1
+        done_at = None
         if after is None or fate < IDLE_SHARE:
             self.counts["could_not_run" if after is None else "did_nothing"] += 1
         elif not self._endless:
             self._settle(after)
-        elif not self._carry(after, should_stop):
+        elif self._carry(after, should_stop):
+            done_at = time.monotonic()
+        else:
             self.counts["ended_early"] += 1
             self._settle(self.state)
         while self._endless and not should_stop():
             time.sleep(0.005)
+        if done_at:
+            self.overruns_s.append(time.monotonic() - done_at)
         if fate > 1 - DISTURBED_SHARE:
             self._disturb()
 
@@ -122,7 +131,7 @@ def main(
     seed: int = 0,
     endless: bool = False,
     steady_time_s: float = 0.3,
-    skill_timeout_s: float = 2.0,
+    skill_timeout_s: float = 3.0,
 ) -> None:
     """The two times are the executor's parameters with --endless, shortened as the drawn skills are."""
     planning = {"bundle": bundle.resolve(), "threads": 1, "frame_timeout_s": 10.0}
@@ -155,6 +164,8 @@ def main(
             )
         seconds = round(time.monotonic() - began)
     figures = {"goals": goals, "reached": reached, "false_goal_reached": false_claims, "endings": endings}
+    if cell.overruns_s:
+        figures["overrun_s_median_p95"] = np.percentile(cell.overruns_s, [50, 95]).round(2).tolist()
     print(json.dumps(figures | {"skills": cell.counts, "reported_failed": noticed, "seconds": seconds}))
 
 
