@@ -13,7 +13,8 @@ from PIL import Image
 
 from cefito_core.data.limits import MAX_EPISODE_STEPS
 from cefito_core.data.table.reading import DEFAULT_TASK
-from cefito_core.data.table.writing import append_steps, check_cameras
+from cefito_core.data.table.rows import is_feature_file
+from cefito_core.data.table.writing import append_steps, check_cameras, column_values
 from cefito_core.errors import CefitoError
 from cefito_core.execution.endings import Ending, RunEnded
 from cefito_core.execution.robot import Look
@@ -43,6 +44,8 @@ class Journal:
         with self._ending_the_run():
             if not look.frames:
                 raise CefitoError("the planner sends no frames. Use cefito_planner, or set no dataset")
+            if any(is_feature_file(Path(name)) for name in column_values(self.folder, "recording")):
+                raise CefitoError("it holds features, not pictures. Set another dataset")
             (self.folder / "frames").mkdir(parents=True, exist_ok=True)
             check_cameras(self.folder, [camera for camera in look.frames if camera])
 

@@ -60,9 +60,10 @@ def test_a_doubtful_step_is_left_out_and_splits_its_episode(tmp_path, doubt):
     assert steps_of(tmp_path) == [steps[:1], steps[2:]]
 
 
-@pytest.mark.parametrize("fault", ["a file", "other cameras"])
+@pytest.mark.parametrize("fault", ["a file", "other cameras", "features"])
 def test_a_folder_that_cannot_take_the_run_is_found_before_the_robot_moves(tmp_path, fault):
-    cell, folder = Cell(), toy.write_dataset(tmp_path, episodes=1)
+    write = toy.write_features if fault == "features" else toy.write_dataset
+    cell, folder = Cell(), write(tmp_path, episodes=1)
     cell.cameras = ("left", "right") if fault == "other cameras" else ("",)
     summary = cell.pursue(journal=Journal(folder / "steps.csv" if fault == "a file" else folder))
     assert (summary.ending, summary.started) == (Ending.RECORDING_FAILED, [])
