@@ -10,14 +10,16 @@ import numpy as np
 from cefito_core.errors import CefitoError
 from cefito_core.worlds.drawn.canvas import COLOURS, Box, DrawnWorld, Pen, around, paint_shape
 from cefito_core.worlds.graph import Goal, State
-from cefito_core.worlds.world import DROPPED, Layout, pick
+from cefito_core.worlds.world import DROPPED, Layout, Point, pick
 
 _NAMES = (
     "ruby garnet coral poppy jade fern moss lime sapphire cobalt navy sky "
     "amber lemon gold straw violet plum lilac iris"
 )
 _LOOKS = dict(zip(_NAMES.split(), itertools.product(list(COLOURS)[:5], (0, 3, 4, -1)), strict=True))
-_CELLS = {f"{'abcde'[r]}{c + 1}": (44 + 58 * c, 24 + 40 * r) for r in range(5) for c in range(5)}
+_CELLS: dict[str, Point] = {
+    f"{'abcde'[r]}{c + 1}": (44 + 58 * c, 24 + 40 * r) for r in range(5) for c in range(5)
+}
 _TRIES = 200
 
 

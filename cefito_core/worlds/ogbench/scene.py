@@ -30,7 +30,7 @@ class Scene:
             import mujoco
             from ogbench.manipspace.envs.scene_env import SceneEnv
 
-        class RepeatableEnv(SceneEnv):
+        class RepeatableEnv(SceneEnv):  # type: ignore[misc]
             # OGBench settles its goal picture with random moves from a fresh, unseeded space.
             action_space = gymnasium.spaces.Box(-1.0, 1.0, (5,))
 
