@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Protocol
 
-BEST_K = 5  # plans that a search keeps
-RANKED = 256  # children that the predictor reports from each call; in bundles of format 1, BEST_K
+BEST_K = 5
 
 
 class Signature(NamedTuple):
@@ -45,7 +44,7 @@ SIGNATURES = {
             "weight",
         ),
         ("best", "best_energy"),
-        ("new_inherited", "new_added"),
+        ("new_inherited", "new_added", "misses"),
     ),
 }
 

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.predictor import Block, Predictor
 from cefito_core.learning.sequence.proposal import Proposal
-from cefito_core.planning.graphs import RANKED, SIGNATURES
+from cefito_core.planning.graphs import BEST_K, SIGNATURES
 
 
 class ClassifierGraph(nn.Module):
@@ -67,9 +67,10 @@ class _Distance(nn.Module):
         outside = (goal - self.bias - inside @ self.basis.T).square().mean(dim=-1, keepdim=True)
         return torch.cat([inside, outside], dim=-1)
 
-    def forward(self, tokens: Tensor, target: Tensor) -> Tensor:
-        miss = F.linear(self.norm(tokens), self.factor) - target[:, :-1]
-        return (miss * miss).mean(dim=-1) * (len(self.factor) / len(self.bias)) + target[:, -1]
+    def forward(self, tokens: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+        """The energies [n], and the misses [n, rows of R] whose squares add up to all but the constant."""
+        miss = (F.linear(self.norm(tokens), self.factor) - target[:, :-1]) * len(self.bias) ** -0.5
+        return (miss * miss).sum(dim=-1) + target[:, -1], miss
 
 
 class PredictorStartGraph(nn.Module):
@@ -85,7 +86,7 @@ class PredictorStartGraph(nn.Module):
             cache.append(block.key_value(block.norm(token)))
             token = block.finish(token, cache[-1].chunk(2, dim=-1)[1])  # a lone token attends to itself
         target = self.distance.target(states[1:])
-        return self.distance(token, target), torch.cat(cache, dim=-1), target
+        return self.distance(token, target)[0], torch.cat(cache, dim=-1), target
 
 
 class PredictorGraph(nn.Module):
@@ -105,7 +106,7 @@ class PredictorGraph(nn.Module):
         )
         self.register_buffer("positions", predictor.positions[1:].unflatten(0, (-1, 2)))
         # Scores that fill the ranking where there are few children. They lose to any child.
-        self.register_buffer("spare", 1e30 * torch.arange(1.0, RANKED + 1, device=actions.device))
+        self.register_buffer("spare", 1e30 * torch.arange(1.0, BEST_K + 1, device=actions.device))
 
     def forward(
         self,
@@ -119,15 +120,16 @@ class PredictorGraph(nn.Module):
         target: Tensor,
         cost: Tensor,
         weight: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Returns the best children by `weight`·energy + `cost`, their energies, and the two caches.
+    ) -> tuple[Tensor, ...]:
+        """Returns the best children by `weight`·energy + `cost`, their energies, the caches, and all misses.
 
         inherited, added: cache rows. rows: [p, past], each parent's tokens among them.
         skills: the distinct skills added. skill_index: [p, a], each child's among them.
         step: [1], steps already taken. visible: the attention bias. cost: [p·a].
         """
         parents, width = skill_index.shape[0], self.pairs.shape[-1]
-        past = F.embedding(rows, torch.cat([inherited, added]))
+        parent_rows = F.embedding(rows.flatten(), torch.cat([inherited, added]))
+        past = parent_rows.reshape(parents, -1, len(self.blocks) * 2 * width)
         # The first block's projections depend only on action and position, so all parents share them.
         pairs = self.pairs.index_select(0, skills) + self.positions.index_select(0, step)
         tokens, fresh = pairs.index_select(0, skill_index.flatten()), []
@@ -142,17 +144,17 @@ class PredictorGraph(nn.Module):
                 query, key_value = (
                     part.index_select(0, skill_index.flatten()) for part in (query, key_value)
                 )
-            fresh.append(key_value)
+            fresh.append(key_value.reshape(-1, 2 * width))
             seen = torch.cat([cached, key_value.reshape(parents, -1, 2 * width)], dim=1)
             key, value = map(block.split_heads, seen.split(width, dim=-1))
             scores = block.split_heads(query.reshape(parents, -1, width)) @ key.transpose(2, 3)
             scores = scores * (width // block.heads) ** -0.5 + visible.flatten(0, -2)
             attended = (scores.softmax(dim=-1) @ value).transpose(1, 2)
             tokens = block.finish(tokens, attended.reshape(-1, *tokens.shape[1:]))
-        energy = self.distance(tokens, target)
-        best = torch.cat([weight * energy + cost, self.spare]).topk(RANKED, largest=False).indices
+        energy, misses = self.distance(tokens, target)
+        best = torch.cat([weight * energy + cost, self.spare]).topk(BEST_K, largest=False).indices
         best_energy = torch.cat([energy, torch.zeros_like(self.spare)]).index_select(0, best)
-        return best, best_energy, past.flatten(0, 1), torch.cat(fresh, dim=-1).flatten(0, 1)
+        return best, best_energy, parent_rows, torch.cat(fresh, dim=-1), misses
 
 
 class TorchGraphs:

@@ -20,11 +20,14 @@ class Cache(NamedTuple):
 
     inherited: the tokens of their parents. added: those of their last step.
     rows: [prefixes, tokens], where each prefix's tokens lie in `inherited` followed by `added`.
+    misses: [prefixes, size], predicted state less goal, scaled so that its squared length is the energy
+    up to a constant. Bundles of format 1 do not give it.
     """
 
     inherited: OnDevice
     added: OnDevice
     rows: Ints
+    misses: OnDevice = None
 
 
 class Ranked(NamedTuple):
@@ -65,7 +68,7 @@ class Scorer:
             distinct, skill_index = np.unique(skills, return_inverse=True)
         padded_cost = np.full(skills.size, np.inf, np.float32)
         padded_cost[:count] = cost
-        best, energies, inherited, added = self._graphs.run(
+        best, energies, inherited, added, *misses = self._graphs.run(
             "predictor",
             cache.inherited,
             cache.added,
@@ -79,7 +82,7 @@ class Scorer:
             np.array([energy_weight], np.float32),
         )
         rows = _child_rows(len(parents), siblings, past)[:count]
-        return Ranked(best[best < count], energies[best < count]), Cache(inherited, added, rows)
+        return Ranked(best[best < count], energies[best < count]), Cache(inherited, added, rows, *misses)
 
     def propose_first(self) -> tuple[Floats, OnDevice]:
         """`propose` for the empty plan. The stop symbol also begins a plan."""

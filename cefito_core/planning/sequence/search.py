@@ -6,6 +6,7 @@ import numpy as np
 
 from cefito_core.errors import SearchTooLargeError
 from cefito_core.planning.sequence.scorer import Ints
+from cefito_core.planning.sequence.screening import can_screen, screen_last_step
 from cefito_core.planning.sequence.tree import Prefixes, Tree
 
 MAX_SEQUENCES = 10_000_000
@@ -28,12 +29,15 @@ def guided_search(tree: Tree, width: int) -> float:
         if not len(hopeful):
             break
         parents, actions = np.divmod(hopeful, bounds.shape[1])
-        prefixes, _ = tree.grow(prefixes, parents, actions[:, None], pad_to=width)
+        prefixes = tree.grow(prefixes, parents, actions[:, None], pad_to=width)
     return missed
 
 
-def exhaustive_search(tree: Tree, chunk: int | None = None) -> float:
-    """Score every sequence, depth first. Memory holds one chunk for each step, whatever |A|^T is."""
+def exhaustive_search(tree: Tree, screen: bool = False) -> float:
+    """Score every sequence, depth first. Memory holds one chunk for each step, whatever |A|^T is.
+
+    screen: on a CPU, score only the promising among the last steps. Nothing is then proven.
+    """
     action_sets = [np.flatnonzero(allowed) for allowed in np.unique(tree.query.allowed, axis=0)]
     count = sum(len(actions) ** tree.query.longest for actions in action_sets)
     if count > MAX_SEQUENCES:
@@ -42,20 +46,25 @@ def exhaustive_search(tree: Tree, chunk: int | None = None) -> float:
             f"has {count:,} sequences; the limit is {MAX_SEQUENCES:,}. Ask for fewer steps, forbid "
             "actions, or use guided search (recipe robot)."
         )
-    chunk = chunk or (_GPU_CHUNK if tree.fixed_shapes else _CPU_CHUNK)
-    root = tree.root()
+    root, complete = tree.root(), True
     for actions in action_sets:
         if len(actions):
-            _descend(tree, root, np.array_split(actions, -(-len(actions) // _MAX_SIBLINGS)), chunk)
-    return np.inf
+            complete &= _descend(tree, root, actions, screen and tree.device == "cpu")
+    return np.inf if complete else -np.inf
 
 
-def _descend(tree: Tree, prefixes: Prefixes, siblings: list[Ints], chunk: int) -> None:
-    if prefixes.actions.shape[1] == tree.query.longest:
-        return
-    count = len(prefixes.actions)
-    for actions in siblings:
-        batches = np.array_split(np.arange(count), -(-count // max(1, chunk // len(actions))))
+def _descend(tree: Tree, prefixes: Prefixes, actions: Ints, screen: bool) -> bool:
+    """Score all that follows `prefixes`. Returns whether screening left nothing out."""
+    count, depth = prefixes.actions.shape
+    if depth == tree.query.longest:
+        return True
+    if screen and depth == tree.query.longest - 1 and can_screen(prefixes, actions):
+        screen_last_step(tree, prefixes, actions)
+        return False
+    chunk, complete = _GPU_CHUNK if tree.fixed_shapes else _CPU_CHUNK, True
+    for siblings in np.array_split(actions, -(-len(actions) // _MAX_SIBLINGS)):
+        batches = np.array_split(np.arange(count), -(-count // max(1, chunk // len(siblings))))
         for parents in batches:
-            children, _ = tree.grow(prefixes, parents, np.tile(actions, (len(parents), 1)), len(batches[0]))
-            _descend(tree, children, siblings, chunk)
+            children = tree.grow(prefixes, parents, np.tile(siblings, (len(parents), 1)), len(batches[0]))
+            complete &= _descend(tree, children, actions, screen)
+    return complete

@@ -72,7 +72,7 @@ class Tree:
     def __init__(self, graphs: Graphs, query: Query) -> None:
         self.query = query
         self.leaders: list[Scored] = []
-        self.fixed_shapes = graphs.fixed_shapes
+        self.device, self.fixed_shapes = graphs.device, graphs.fixed_shapes
         skills = query.allowed.shape[1]
         self._scorer = Scorer(graphs, query.start, query.goal, skills, query.proposal_width)
         self._barred = np.where(query.allowed, 0, np.inf).astype(np.float32)
@@ -107,11 +107,10 @@ class Tree:
             bounds[on_the_way, preferred[depth]] -= self.query.preference
         return bounds
 
-    def grow(self, prefixes: Prefixes, parents: Ints, actions: Ints, pad_to: int) -> tuple[Prefixes, Ranked]:
-        """Score the children that `actions` [p, siblings] make of `parents` [p].
+    def grow(self, prefixes: Prefixes, parents: Ints, actions: Ints, pad_to: int) -> Prefixes:
+        """Score the children that `actions` [p, siblings] make of `parents` [p], and return them.
 
-        Returns all p·siblings of them, and the energies of the best. Where shapes must be fixed, the
-        last parent is repeated up to `pad_to`; its extra children are never offered.
+        Where shapes must be fixed, the last parent is repeated up to `pad_to` and never offered.
         """
         self.query.poll()
         count, depth = actions.size, prefixes.actions.shape[1]
@@ -134,7 +133,7 @@ class Tree:
         cost = self._final_cost(children)
         ranked, cache = self._scorer.predict(prefixes.cache, parents, actions, cost, self.query.energy_weight)
         self._offer(children, cost, ranked)
-        return replace(children, cache=cache), ranked
+        return replace(children, cache=cache)
 
     def _final_cost(self, prefixes: Prefixes) -> Floats:
         """[n]: all of the score but the energy, if the plan ends here."""
@@ -149,7 +148,7 @@ class Tree:
     def _offer(self, prefixes: Prefixes, cost: Floats, ranked: Ranked) -> None:
         plans = {plan.actions: plan for plan in self.leaders}  # two tasks can reach the same plan
         to_beat = self.leaders[-1].score if len(self.leaders) == BEST_K else np.inf
-        for index, energy in zip(*(part[:BEST_K].tolist() for part in ranked), strict=True):
+        for index, energy in zip(ranked.children.tolist(), ranked.energies.tolist(), strict=True):
             score = float(cost[index]) + self.query.energy_weight * energy
             if score < to_beat:
                 actions = tuple(prefixes.actions[index].tolist())
