@@ -45,7 +45,7 @@ def valid(planner: Planner, pairs: list[Pair], steps: int | None, camera: str = 
 
 
 def main(data: Path, folder: Path, text_encoder: str = Settings().text_encoder, split: str = "test") -> None:
-    common = [*SIZE, f"text_encoder={text_encoder}"]
+    common = [*SIZE, f"text_encoder={text_encoder}", "feature_depth=0.6"]
     settings, robot = load_settings("paper", common), load_settings("robot", common)
     for number, taken in enumerate(ROWS.values()):
         settings = settings.model_copy(update={key: getattr(robot, key) for key in taken})

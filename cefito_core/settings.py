@@ -26,6 +26,7 @@ class Settings(BaseModel):
     image_encoder: str = "timm:resnet18.a1_in1k"
     text_encoder: str = "hf:sentence-transformers/all-MiniLM-L6-v2"  # or `random`, for an ablation
     crop: tuple[Share, Share, Share, Share] | None = None  # left, top, right, bottom; None: whole frame
+    image_size: int | None = Field(None, ge=32, le=1024)  # pixels a side; None: the encoder's own
     features: Literal["spatial", "pooled"] = "spatial"
     feature_depth: float | None = Field(None, gt=0, le=1)  # how far into the encoder the grid is taken
     feature_grid: int | None = Field(None, ge=2, le=64)  # cells a side, at most the layer's own

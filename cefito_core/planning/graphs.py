@@ -29,6 +29,7 @@ SIGNATURES = {
     "encoder": Signature(("observation",), ("latent", "strangeness")),
     "classifier": Signature(("start", "goal"), ("task_cost",)),
     "proposal": Signature(("start", "goal", "hidden", "parents", "skills"), ("next_cost",), ("new_hidden",)),
+    "recall": Signature(("start", "goal"), ("distances", "step_cost")),
     "predictor_start": Signature(("start", "goal"), ("energy",), ("cache", "target")),
     "predictor": Signature(
         (

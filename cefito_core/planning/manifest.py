@@ -116,4 +116,5 @@ class Manifest(_Frozen):
         if self.model == "facts":
             return ("reader",)
         optional = ("proposal",) if self.planning.proposal else ()
-        return ("encoder", "classifier", "predictor_start", "predictor", *optional)
+        recall = ("recall",) if self.calibration and self.calibration.experience else ()
+        return ("encoder", "classifier", "predictor_start", "predictor", *optional, *recall)

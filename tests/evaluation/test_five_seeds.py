@@ -3,6 +3,7 @@
 import json
 import pickle
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -67,7 +68,8 @@ def test_five_seeds(cefito, tmp_path, monkeypatch, capsys):
     assert accuracy["mean"] == pytest.approx(np.mean(accuracy["seeds"]), abs=0.01)
     assert accuracy["interval"][0] < accuracy["mean"] < accuracy["interval"][1]
 
+    shutil.rmtree(tmp_path / "runs/seed-4")  # as after an interruption: only its checkpoint is there
     assert run() == figures
-    assert commands.count("train") == 5
+    assert commands.count("train") == 6
     with pytest.raises(SystemExit, match="other options"):
         run("epochs=2")

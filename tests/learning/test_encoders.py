@@ -10,7 +10,7 @@ from PIL import Image
 
 from cefito_core.errors import SettingsError
 from cefito_core.learning.encoders.feature_cache import FeatureCache
-from cefito_core.learning.encoders.image_encoder import Backbone
+from cefito_core.learning.encoders.image_encoder import Backbone, pool_grid
 from cefito_core.learning.encoders.text_encoder import embed_names
 from cefito_core.planning.preprocess import prepare_picture
 from cefito_core.settings import Settings
@@ -53,21 +53,47 @@ def test_timm_gives_the_grid_of_a_middle_layer():
     assert Backbone(Settings(features="pooled"))(pictures(224)).shape == (1, 1, 512)
 
 
-def test_a_hugging_face_image_model(tmp_path):
-    config = transformers.ViTConfig(
-        hidden_size=16,
-        num_hidden_layers=2,
-        num_attention_heads=2,
-        intermediate_size=16,
-        image_size=32,
-        patch_size=8,
-    )
-    model = transformers.ViTModel(config).eval()
-    model.save_pretrained(tmp_path)
-    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(tmp_path)
+VIT = {
+    "hidden_size": 16,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "intermediate_size": 16,
+    "image_size": 32,
+    "patch_size": 8,
+}
+
+
+def saved(model, folder):
+    model.save_pretrained(folder)
+    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return model.float().eval()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_hugging_face_image_model_in_the_home_folder(tmp_path, monkeypatch, dtype):
+    model = saved(transformers.ViTModel(transformers.ViTConfig(**VIT)).to(dtype), tmp_path / "vit")
     states = model((pictures(32) / 127.5 - 1).permute(0, 3, 1, 2), output_hidden_states=True).hidden_states
-    got = Backbone(Settings(image_encoder=f"hf:{tmp_path}"))(pictures(32))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    got = Backbone(Settings(image_encoder="hf:~/vit"))(pictures(32))
     torch.testing.assert_close(got, states[1][:, 1:], atol=1e-5, rtol=0)
+
+
+def test_a_masked_autoencoder_keeps_every_patch_in_its_place(tmp_path):
+    saved(transformers.ViTMAEModel(transformers.ViTMAEConfig(**VIT)), tmp_path)
+    backbone, marked = Backbone(Settings(image_encoder=f"hf:{tmp_path}")), pictures(32)
+    marked[:, 16:24, 8:16] = 255
+    change = (backbone(marked) - backbone(pictures(32)))[0].norm(dim=-1)
+    assert (len(change), int(change.argmax())) == (16, 2 * 4 + 1)
+
+
+def test_the_grid_and_the_pictures_size_can_be_set():
+    fine = torch.arange(36.0).reshape(1, 1, 6, 6)
+    torch.testing.assert_close(pool_grid(fine, 4), torch.nn.functional.adaptive_avg_pool2d(fine, 4))
+    assert Backbone(Settings(image_size=64, feature_depth=0.8, feature_grid=2))(pictures(64)).shape == (
+        1,
+        4,
+        256,
+    )
 
 
 def test_a_hugging_face_text_model_puts_like_names_together():

@@ -1,5 +1,6 @@
 """`cefito train` from a dataset to a bundle, on small made-up data."""
 
+import itertools
 import json
 import shutil
 import signal
@@ -19,12 +20,13 @@ from cefito_core.errors import BundleError, DataError
 from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.learning.export import sequence as export
 from cefito_core.learning.export.repack import rebuild_bundle, shrink_bundle
-from cefito_core.learning.fitting.checkpoint import load_checkpoint
+from cefito_core.learning.fitting.checkpoint import RunRecord, load_checkpoint, settings_to_resume
 from cefito_core.learning.sequence import judging
 from cefito_core.learning.training import CHECKPOINT, run_folder, train_bundle
 from cefito_core.planning.bundle import read_manifest
 from cefito_core.planning.runtime import OnnxGraphs
 from cefito_core.recipe import load_settings
+from cefito_core.settings import Settings
 from tests import toy
 
 SMALL = ["text_encoder=random", "width=32", "heads=2", "blocks=2", "learning_rate=0.005"]
@@ -47,6 +49,7 @@ def bundle(data, tmp_path_factory):
     done = subprocess.run(command(data, out, ROBOT), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Epoch 40/40" in done.stderr
+    assert "Verdict: usable." in done.stderr
     return out
 
 
@@ -60,17 +63,24 @@ def weights(bundle):
     return load_file(bundle / export.WEIGHTS)
 
 
+def solved(planner, **options):
+    """Of the 64 pairs of states."""
+    rng, count = np.random.default_rng(1), 0
+    for start, goal in itertools.product(toy.STATES, repeat=2):
+        plan = planner.plan(toy.features(start, rng), toy.features(goal, rng), **options)
+        count += toy.reaches(start, plan.actions, goal) and not plan.reason
+    return count
+
+
 def test_recipe_robot_learns_to_plan_any_length(bundle):
+    assert solved(Planner.load(bundle)) >= 61
+
+
+def test_goal_reached_does_not_depend_on_which_plan_wins(bundle):
     planner, rng = Planner.load(bundle), np.random.default_rng(1)
-    pairs = [(start, goal) for start in toy.STATES for goal in toy.STATES]
-    plans = [planner.plan(toy.features(start, rng), toy.features(goal, rng)) for start, goal in pairs]
-    assert (
-        sum(
-            toy.reaches(a, plan.actions, b) and not plan.reason
-            for (a, b), plan in zip(pairs, plans, strict=True)
-        )
-        >= 61
-    )
+    dark, again, lit = (toy.features(toy.STATES[index], rng) for index in (0, 0, 4))
+    assert planner.plan(dark, again, prefer=["switch lamp on"]).status == "goal_reached"
+    assert planner.plan(dark, lit, forbidden=toy.ACTIONS, min_confidence=0).cause == "unreachable"
 
 
 def test_losses_are_logged_for_tensorboard(bundle):
@@ -105,6 +115,61 @@ def test_a_checkpoint_of_format_version_1_resumes(tmp_path, no_export):
     finished, moved = load_checkpoint(run_folder(out) / CHECKPOINT)
     assert (progress.epochs_done, finished.epochs_done) == (3, 4)
     assert moved["adam"]["predictor.mask:step"] == state["adam"]["predictor.mask:step"] * 4 / 3
+    released = load_file(stored.with_stem("checkpoint_v1_resumed"))
+    torch.testing.assert_close(moved["model"], released, rtol=0, atol=1e-5)
+
+
+def test_a_run_with_the_earlier_default_text_encoder_resumes_without_it():
+    clip = Settings(text_encoder="open_clip:ViT-B-32-quickgelu/openai", feature_depth=0.6, latent_noise=0.2)
+    stored = RunRecord(settings=clip, data="")
+    assert settings_to_resume(Path(), stored, load_settings()) == clip
+    with pytest.raises(CefitoError, match="text_encoder was"):
+        settings_to_resume(Path(), stored, load_settings("robot", ["text_encoder=random"]))
+
+
+def test_resuming_after_the_frames_changed_is_refused(data, bundle, tmp_path):
+    copy = shutil.copytree(data, tmp_path / "data")
+    shutil.copytree(run_folder(bundle), run_folder(tmp_path / "out"))
+    path = copy / f"{read_manifest(bundle).episodes['train'][0].removeprefix('toy-')}.npy"
+    np.save(path, np.load(path)[::-1])
+    with pytest.raises(CefitoError, match="pictures or features have changed"):
+        train_bundle(copy, tmp_path / "out", load_settings("robot", ROBOT), resume=True)
+
+
+def test_going_on_from_a_bundle_keeps_its_skills_and_learns_a_new_one(data, bundle, tmp_path):
+    """The new skill sorts first, so that every row moves. Failed steps of another must teach nothing."""
+    copy, rng = shutil.copytree(data, tmp_path / "data"), np.random.default_rng(2)
+    header, *lines = (copy / "steps.csv").read_text().splitlines()
+    lines = [f"{header},outcome", *(f"{line}," for line in lines)]
+    ends = (True, True, False), (False, False, True)
+    for number in range(20):
+        np.save(copy / f"new{number}.npy", [toy.features(state, rng) for state in (ends[0], *ends)])
+        lines += [f"new{number},wish,new{number}.npy,0,1,failed", f"new{number},bedtime,new{number}.npy,1,2,"]
+    (copy / "steps.csv").write_text("\n".join(lines))
+    with pytest.raises(CefitoError, match="width=32, which --from cannot change"):
+        train_bundle(copy, tmp_path / "out", load_settings("auto", ["width=64"]), base=bundle)
+    with pytest.raises(CefitoError, match="holds a sequence model"):
+        train_bundle(copy, tmp_path / "out", load_settings("facts"), base=bundle)
+    train_bundle(copy, tmp_path / "out", load_settings("auto", ["epochs=12"]), base=bundle)
+
+    planner = Planner.load(tmp_path / "out")
+    assert planner.actions == ("bedtime", *toy.ACTIONS)
+    assert planner.plan(*(toy.features(state, rng) for state in ends)).actions == ["bedtime"]
+    assert solved(planner, forbidden=["bedtime"]) >= 58
+    assert set(read_manifest(bundle).episodes["val"]) <= set(planner.manifest.episodes["val"])
+
+
+def test_two_cameras_each_count(tmp_path, clip_name):
+    data = toy.write_dataset(tmp_path / "data", 8)
+    rows = [line.split(",") for line in (data / "steps.csv").read_text().splitlines()[1:]]
+    lines = ["episode,action,before:a,after:a,before:b,after:b", *(",".join(row + row[2:]) for row in rows)]
+    (data / "steps.csv").write_text("\n".join(lines))
+    settings = [*SMALL, f"image_encoder={clip_name}", "epochs=1", "views=2", "max_steps=2"]
+    train_bundle(data, tmp_path / "out", load_settings("robot", settings))
+    planner, first, second = Planner.load(tmp_path / "out"), *map(toy.picture, toy.STATES[::7])
+    scenes = (first, first), (first, second), (second, first)
+    same, *others = (planner.encode({"a": a, "b": b}).latent for a, b in scenes)
+    assert all(np.abs(same - other).max() > 0.1 for other in others)
 
 
 def test_nothing_is_overwritten_unasked(data, bundle, tmp_path):

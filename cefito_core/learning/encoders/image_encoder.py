@@ -3,29 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cefito_core.learning.encoders.pretrained import load_hugging_face, load_open_clip, loading
+from cefito_core.learning.encoders.pretrained import loading
 from cefito_core.learning.encoders.reduction import Reduction
+from cefito_core.learning.encoders.sources import load_source
 from cefito_core.settings import Settings
 
 DEFAULT_DEPTH = 0.6  # ResNet-18's second stage
 _MAX_GRID = 16  # cells a side, unless `feature_grid` is set; a finer grid is averaged down
-
-
-class _Source(NamedTuple):
-    """A model with the preprocessing of its weights. `read` gives [n, channels] or [n, channels, h, w]."""
-
-    model: nn.Module
-    read: Callable[[Any, Tensor], Tensor]
-    size: int
-    mean: Sequence[float]
-    std: Sequence[float]
 
 
 class Backbone(nn.Module):
@@ -36,23 +26,33 @@ class Backbone(nn.Module):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        library, _, name = settings.image_encoder.partition(":")
         self.depth, self.grid = settings.feature_depth or DEFAULT_DEPTH, settings.feature_grid
+        self._spatial = settings.features == "spatial"
         with loading("image_encoder", settings.image_encoder), torch.no_grad():
-            if library not in _LOADERS:
-                raise ValueError("it must begin with open_clip:, timm: or hf:")
-            source = _LOADERS[library](name, self.depth if settings.features == "spatial" else None)
-            self.model, self._read, self.size = source.model.requires_grad_(False), source.read, source.size
+            source = load_source(settings.image_encoder)
+            self.model, self._pooled, self._grids = (
+                source.model.requires_grad_(False),
+                source.pooled,
+                source.grids,
+            )
+            self.size = settings.image_size or source.size
             self.register_buffer("mean", 255 * torch.tensor(source.mean).reshape(-1, 1, 1))
             self.register_buffer("std", 255 * torch.tensor(source.std).reshape(-1, 1, 1))
             self.eval()(torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8))
 
     def forward(self, pictures: Tensor) -> Tensor:
         """uint8 RGB [n, size, size, 3] to [n, cells, channels]; pooled features are one cell."""
-        features = self._read(self.model, (pictures.float().permute(0, 3, 1, 2) - self.mean) / self.std)
-        if features.ndim == 2:
-            return features[:, None]
-        return pool_grid(features, self.grid).flatten(2).transpose(1, 2)
+        if not self._spatial:
+            return self._pooled(self.model, self._pixels(pictures))[:, None]
+        return pool_grid(self.layers(pictures, [self.depth])[0], self.grid).flatten(2).transpose(1, 2)
+
+    def layers(self, pictures: Tensor, depths: Sequence[float]) -> list[Tensor]:
+        """[n, channels, side, side] at each depth, from one pass that ends at the deepest where it can."""
+        return self._grids(self.model, self._pixels(pictures), depths)
+
+    def _pixels(self, pictures: Tensor) -> Tensor:
+        # The permutation leaves the channels last in memory, which convolutions prefer.
+        return (pictures.float().permute(0, 3, 1, 2) - self.mean) / self.std
 
 
 def pool_grid(features: Tensor, grid: int | None) -> Tensor:
@@ -93,65 +93,3 @@ class EncoderGraph(nn.Module):
             return latent, F.pad(strangeness, (0, 1))
         latent, strangeness = self.reduction(join_cameras(self.backbone(observation)[None]))
         return latent, torch.cat([strangeness, flatness(observation).amax().reshape(1, 1)], dim=1)
-
-
-def _stage(depth: float, stages: int) -> int:
-    return max(1, round(depth * stages)) - 1
-
-
-def _timm(name: str, depth: float | None) -> _Source:
-    import timm
-
-    model: Any = timm.create_model(name, pretrained=True, num_classes=0)
-    config = timm.data.config.resolve_model_data_config(model)
-
-    def read(model: Any, pixels: Tensor) -> Tensor:
-        if depth is None:
-            return model(pixels)
-        stage = _stage(depth, len(model.feature_info))
-        return model.forward_intermediates(pixels, indices=[stage], stop_early=True, intermediates_only=True)[
-            0
-        ]
-
-    return _Source(model, read, config["input_size"][-1], config["mean"], config["std"])
-
-
-def _open_clip(name: str, depth: float | None) -> _Source:
-    visual = load_open_clip(name)[0].visual
-    config = visual.preprocess_cfg
-    size = int(torch.tensor(config["size"]).max())
-    if depth is None:
-        return _Source(visual, lambda model, pixels: model(pixels), size, config["mean"], config["std"])
-    stages = visual.forward_intermediates(torch.zeros(1, 3, size, size), intermediates_only=True)
-    stage = _stage(depth, len(stages["image_intermediates"]))
-
-    def read(model: Any, pixels: Tensor) -> Tensor:
-        found = model.forward_intermediates(pixels, indices=[stage], stop_early=True, intermediates_only=True)
-        return found["image_intermediates"][0]
-
-    return _Source(visual, read, size, config["mean"], config["std"])
-
-
-def _hugging_face(name: str, depth: float | None) -> _Source:
-    import transformers
-
-    model, processor = load_hugging_face(name), transformers.AutoImageProcessor.from_pretrained(name)
-    size = processor(torch.zeros(3, 64, 64, dtype=torch.uint8), return_tensors="pt")["pixel_values"].shape[-1]
-
-    def read(model: Any, pixels: Tensor) -> Tensor:
-        output = model(pixel_values=pixels, output_hidden_states=depth is not None)
-        if depth is None:
-            last = output.last_hidden_state
-            return last.mean(dim=(2, 3) if last.ndim == 4 else 1)
-        states = output.hidden_states[_stage(depth, len(output.hidden_states))]
-        if states.ndim == 4:
-            return states
-        side = math.isqrt(states.shape[1])  # class and register tokens come first
-        return states[:, -side * side :].transpose(1, 2).unflatten(2, (side, side))
-
-    return _Source(
-        getattr(model, "vision_model", model), read, size, processor.image_mean, processor.image_std
-    )
-
-
-_LOADERS = {"timm": _timm, "open_clip": _open_clip, "hf": _hugging_face}

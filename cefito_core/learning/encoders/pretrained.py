@@ -51,16 +51,23 @@ def load_open_clip(name: str) -> tuple[Any, str]:
     ).eval(), architecture
 
 
+def hugging_face_source(name: str) -> str:
+    """The folder that `name` means, which may begin with `~`, or else the name on the hub."""
+    folder = Path(name).expanduser()
+    return str(folder) if folder.is_dir() else name
+
+
 def load_hugging_face(name: str) -> Any:
     """A `transformers` model from the hub or a folder, with all the weights that are used."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    source = Path(name).expanduser()
     model, report = transformers.AutoModel.from_pretrained(
-        source if source.is_dir() else name, output_loading_info=True
+        hugging_face_source(name), output_loading_info=True
     )
     if missing := [key for key in report["missing_keys"] if "pooler" not in key and "mask_token" not in key]:
         raise ValueError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
-    return model.eval()
+    if model.config.model_type == "vit_mae":
+        model.config.mask_ratio = 0.0  # it hides most patches even outside training
+    return model.float().eval()  # weights may be stored in 16 bits

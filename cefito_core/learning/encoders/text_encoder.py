@@ -7,7 +7,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from cefito_core.learning.encoders.pretrained import load_hugging_face, load_open_clip, loading
+from cefito_core.learning.encoders.pretrained import (
+    hugging_face_source,
+    load_hugging_face,
+    load_open_clip,
+    loading,
+)
 
 _RANDOM_SIZE = 128
 
@@ -37,7 +42,7 @@ def _embed(names: list[str], encoder: str, seed: int) -> Tensor:
         model = load_hugging_face(name)
         model = model.text_model if hasattr(model, "text_model") else model
         model = model.get_encoder() if model.config.is_encoder_decoder else model
-        tokenize = transformers.AutoTokenizer.from_pretrained(name)
+        tokenize = transformers.AutoTokenizer.from_pretrained(hugging_face_source(name))
         states = (
             model(**tokenize(text, return_tensors="pt", truncation=True)).last_hidden_state for text in names
         )

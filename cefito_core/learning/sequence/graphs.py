@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.predictor import Block, Predictor
 from cefito_core.learning.sequence.proposal import Proposal
+from cefito_core.learning.sequence.recall import RecallGraph
 from cefito_core.planning.graphs import BEST_K, SIGNATURES
 
 
@@ -171,6 +172,8 @@ class TorchGraphs:
         }
         if model.proposal is not None:
             self.modules["proposal"] = ProposalGraph(model.state, model.proposal)
+        if model.recall is not None:
+            self.modules["recall"] = RecallGraph(model.state, model.recall)
         if encoder is not None:
             self.modules["encoder"] = encoder
 

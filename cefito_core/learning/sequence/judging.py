@@ -1,33 +1,67 @@
-"""Put a trained sequence model to the validation episodes."""
+"""Put a trained sequence model to the validation episodes: what it may be trusted with, and its verdict."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 
+from cefito_core.console import console
 from cefito_core.data.episodes import Episode, cut_windows
+from cefito_core.learning.sequence.answers import ask, fit_answers
 from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.sequence.latents import Latents
 from cefito_core.learning.sequence.model import Model
+from cefito_core.learning.sequence.probes import Cases, fit_probes
+from cefito_core.learning.sequence.recall import Recall
+from cefito_core.learning.sequence.states import KnownStates
+from cefito_core.learning.sequence.verdict import give_verdict
 from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.planner import Planner
+from cefito_core.planning.sequence.honesty import Experience
 
 _VALIDATION_WINDOWS = 200
 _VALIDATION_SEQUENCES = 100_000  # bounds the time that an exhaustive search takes for the figure
+_FEWEST_EXAMPLES = 3
+_GAINS = (1.0, 4.0, 1000.0)  # at the last, the probe decides alone
 
 
 def judge(
-    manifest: Manifest, model: Model, latents: Latents, train: Sequence[Episode], val: Sequence[Episode]
+    manifest: Manifest,
+    model: Model,
+    latents: Latents,
+    train: Sequence[Episode],
+    val: Sequence[Episode],
+    earlier: Manifest | None = None,
 ) -> Manifest:
-    """`manifest` with its validation figures."""
-    figures = _exact_matches(Planner(manifest, TorchGraphs(model)), val, latents)
-    return manifest.model_copy(update={"validation": figures | {"solved": figures.get("success_rate", 0)}})
+    """`manifest` with its validation figures, and with a proposal also its experience and verdict.
+
+    It gives `model` its `recall`. `earlier` is the bundle that training went on from.
+    """
+    if not manifest.planning.proposal:  # as published: it never refuses, and each search is exhaustive
+        return manifest.model_copy(update={"validation": exact_matches(manifest, model, latents, val)})
+    known = KnownStates(model.state, latents, train, val)
+    model.recall = Recall(known.centres, torch.zeros(manifest.max_steps, len(manifest.actions)))
+    manifest = _with(manifest, known.experience)
+    figures = exact_matches(manifest, model, latents, val)
+    if manifest.needs_steps:
+        figures = _blend(manifest, model, latents, train, val, figures)
+    answers = ask(Planner(manifest, TorchGraphs(model)), latents, known, train, val)
+    # With the length given, the windows asked are just what users will ask, so no cap is needed.
+    cap_unseen = manifest.settings["refuse_unfamiliar"] and not manifest.needs_steps
+    experience = fit_answers(known.experience, answers, cap_unseen)
+    experience = experience.model_copy(update={"seldom": _seldom(manifest.actions, train, earlier)})
+    verdict, shares = give_verdict(manifest, experience, answers)
+    return _with(manifest, experience).model_copy(update={"validation": figures | shares, "verdict": verdict})
 
 
-def _exact_matches(planner: Planner, val: Sequence[Episode], latents: Latents) -> dict[str, float]:
+def exact_matches(
+    manifest: Manifest, model: Model, latents: Latents, val: Sequence[Episode]
+) -> dict[str, float]:
     """In percent, on a sample of validation windows whose length is given."""
-    manifest = planner.manifest
+    planner = Planner(manifest, TorchGraphs(model))
     windows = cut_windows(val, manifest.min_steps, manifest.max_steps)
     sequences = (
         1 if manifest.planning.proposal else max(map(len, manifest.tasks.values())) ** manifest.max_steps
@@ -39,3 +73,48 @@ def _exact_matches(planner: Planner, val: Sequence[Episode], latents: Latents) -
         best = planner.rank(latents.seen(window.start), latents.seen(window.goal), len(window.steps))[0][0]
         matches.append(tuple(best.actions) == window.actions)
     return {"success_rate": 100 * float(np.mean(matches)), "windows": count} if matches else {}
+
+
+def _blend(
+    manifest: Manifest,
+    model: Model,
+    latents: Latents,
+    train: Sequence[Episode],
+    val: Sequence[Episode],
+    alone: dict[str, float],
+) -> dict[str, float]:
+    """Add the probe and gain that match most validation windows, if any beats the networks `alone`."""
+    assert model.recall is not None
+    if alone["success_rate"] == 100:
+        return alone
+    steps, skills = manifest.max_steps, manifest.actions
+    learned, checked = (Cases.of(cut_windows(part, steps, steps), latents, skills) for part in (train, val))
+    tried = []
+    for name, probe in fit_probes(learned, checked, len(skills)).items():
+        for gain in _GAINS:
+            model.recall.probe, probe.gain[0] = probe, gain
+            tried.append((exact_matches(manifest, model, latents, val), name, probe, gain))
+    figures, name, probe, gain = max(tried, key=lambda trial: trial[0]["success_rate"])
+    if figures["success_rate"] <= alone["success_rate"]:
+        model.recall.probe = None
+        return alone
+    model.recall.probe, probe.gain[0] = probe, gain
+    console.print(
+        f"Blending in {name} at weight {gain:g}: {figures['success_rate']:.1f}% of the validation windows "
+        f"match, against {alone['success_rate']:.1f}% without."
+    )
+    return figures
+
+
+def _seldom(skills: Sequence[str], train: Sequence[Episode], earlier: Manifest | None) -> dict[str, int]:
+    counts = Counter(step.action for episode in train for step in episode.steps)
+    trusted = set(earlier.actions) if earlier else set()
+    if earlier and earlier.calibration and earlier.calibration.experience:
+        trusted -= earlier.calibration.experience.seldom.keys()
+    return {s: counts[s] for s in skills if counts[s] < _FEWEST_EXAMPLES and s not in trusted}
+
+
+def _with(manifest: Manifest, experience: Experience) -> Manifest:
+    assert manifest.calibration is not None
+    calibration = manifest.calibration.model_copy(update={"experience": experience})
+    return manifest.model_copy(update={"calibration": calibration})

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from cefito_core.learning.sequence.classifier import TaskClassifier
 from cefito_core.learning.sequence.predictor import Predictor
 from cefito_core.learning.sequence.proposal import Proposal
+from cefito_core.learning.sequence.recall import Recall
 from cefito_core.learning.sequence.reconstruction import Reconstruction
 from cefito_core.settings import Settings
 
@@ -28,3 +29,4 @@ class Model(nn.Module):
         self.classifier = TaskClassifier(latent_size, width, tasks)
         self.proposal = Proposal(size, width, actions) if settings.proposal else None
         self.reconstruction = Reconstruction(width, actions) if settings.reconstruction_weight else None
+        self.recall: Recall | None = None  # added after training

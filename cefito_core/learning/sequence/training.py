@@ -134,4 +134,8 @@ def train_sequence(
         knowledge=dataset.knowledge,
         episodes={split: [episode.name for episode in episodes] for split, episodes in splits.items()},
     )
-    return TrainedSequence(judge(manifest, best, latents, train, val), best, latents.encoder)
+    return TrainedSequence(
+        judge(manifest, best, latents, train, val, earlier.manifest if earlier else None),
+        best,
+        latents.encoder,
+    )

@@ -16,7 +16,7 @@ from cefito_core.settings import Settings
 
 # The weights were learned for these, so they cannot change.
 _BUILT_IN = (
-    *("image_encoder", "text_encoder", "crop", "features", "latent_size", "state_size"),
+    *("image_encoder", "image_size", "text_encoder", "crop", "features", "latent_size", "state_size"),
     *("blocks", "heads", "width", "mlp_ratio", "action_offsets", "proposal", "feature_depth", "feature_grid"),
 )
 _BY_SKILL = ("predictor.names", "predictor.offsets", "reconstruction.head.")

@@ -3,15 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+from cefito_core.planning.graphs import Graphs
 from cefito_core.planning.observation import Observation
 from cefito_core.planning.plan import Candidate, Plan, Status
-from cefito_core.planning.sequence.confidence import confidence
+from cefito_core.planning.sequence.confidence import answer_evidence, confidence, logistic
 from cefito_core.planning.sequence.tree import Scored
+
+
+class Experience(BaseModel):
+    """What training showed, and how the search's own answers fared on validation episodes.
+
+    same_state: the energy between two learned states up to which they are one state.
+    same_latent: the like between two latents, which unseen states must also meet to count as one.
+    reached_confidence: how often pictures that passed this comparison showed one state.
+    answers: logistic weights for `confidence.answer_evidence`, the bias last; None: not fitted.
+    unseen_confidence: the most that a plan gets if training did not show its start or its goal.
+    seldom: the skills with too few examples to plan with, and their number.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    same_state: float
+    same_latent: float
+    reached_confidence: float = Field(ge=0, le=1)
+    answers: tuple[float, float, float, float] | None = None
+    unseen_confidence: float = Field(1.0, ge=0, le=1)
+    seldom: dict[str, int] = {}
+
+    def confidence(self, fit: float, skills: Sequence[str], unseen: bool) -> float:
+        """A plan's `fit`, lowered to what such answers have earned. The empty plan keeps its own."""
+        if not skills:
+            return fit
+        if self.seldom.keys() & skills:
+            return 0.0
+        earned = logistic(self.answers, answer_evidence(fit, len(skills), unseen)) if self.answers else 1.0
+        return min(fit, earned, self.unseen_confidence if unseen else 1.0)
 
 
 class Calibration(BaseModel):
@@ -20,6 +53,7 @@ class Calibration(BaseModel):
     energy_weight: β in a plan's score.
     confidence: logistic weights for `confidence.evidence`, the bias last.
     strangeness_limits: the encoder's three scores above which a picture is unfamiliar; None: no limit.
+    experience: goes with the graph `recall`. Bundles of format 1, and those without a proposal, have neither.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -27,6 +61,19 @@ class Calibration(BaseModel):
     energy_weight: float = Field(ge=0)
     confidence: tuple[float, float, float, float] = (0, 0, 0, 0)
     strangeness_limits: tuple[float, float, float] | None = None
+    experience: Experience | None = None
+
+
+class Recalled(NamedTuple):
+    """Start and goal, compared with each other and with the states of training.
+
+    same: they show one state. unseen: `start`, `goal`, both or neither.
+    step_cost: [steps, skills], a simple probe's opinion, which search adds to its own.
+    """
+
+    same: bool = False
+    unseen: tuple[str, ...] = ()
+    step_cost: NDArray[np.float32] | None = None
 
 
 def observe(
@@ -37,24 +84,60 @@ def observe(
     return Observation(latent, limits is None or bool((strangeness <= limits).all()))
 
 
-def plan_confidence(calibration: Calibration, plan: Scored, start: Observation, goal: Observation) -> float:
-    """The probability that `plan` leads from `start` to `goal`."""
-    return confidence(calibration.confidence, plan.energy, plan.surprise, len(plan.actions))
+def recall(calibration: Calibration, graphs: Graphs, start: Observation, goal: Observation) -> Recalled:
+    if (known := calibration.experience) is None:
+        return Recalled()
+    distances, step_cost = graphs.run("recall", start.latent[None], goal.latent[None])
+    from_start, from_goal, states_apart, latents_apart = distances.tolist()
+    unseen = tuple(end for end, gap in (("start", from_start), ("goal", from_goal)) if gap > known.same_state)
+    # Away from the training data, the learned space may have dropped the very thing that differs.
+    same = states_apart <= known.same_state and (not unseen or latents_apart <= known.same_latent)
+    return Recalled(same, unseen, step_cost)
+
+
+def plan_confidence(calibration: Calibration, plan: Scored, skills: Sequence[str], ends: Recalled) -> float:
+    """The probability that `plan`, whose steps are named `skills`, leads from start to goal."""
+    alone = confidence(calibration.confidence, plan.energy, plan.surprise, len(skills))
+    if (known := calibration.experience) is None:
+        return alone
+    if not skills:
+        return known.reached_confidence if ends.same else 0.0
+    return known.confidence(alone, skills, bool(ends.unseen))
 
 
 def decide(
     calibration: Calibration,
     start: Observation,
     goal: Observation,
+    ends: Recalled,
     candidates: Sequence[Candidate],
     optimal: bool,
     needed: float,
 ) -> Plan:
     """The best candidate as a plan, or a refusal. `needed` is the lowest confidence to act on."""
-    best = candidates[0]
+    best, known = candidates[0], calibration.experience
     if strange := [name for name, seen in (("start", start), ("goal", goal)) if not seen.familiar]:
         reason = f"Nothing in the training data looks like the {' or the '.join(strange)}."
         return Plan(Status.UNFAMILIAR_SCENE, energy=best.energy, reason=reason, cause="camera")
-    if best.confidence < needed:
-        return Plan.doubted(best, optimal, needed)
-    return Plan.of(candidates, optimal)
+    falsely_reached = known is not None and not best.actions and not ends.same
+    if best.confidence >= needed and not falsely_reached:
+        return Plan.of(candidates, optimal)
+    refusal = Plan.doubted(best, optimal, needed)
+    if known is None:
+        return refusal
+    if seldom := [skill for skill in best.actions if skill in known.seldom]:
+        reason = (
+            f"The best plan needs {seldom[0]!r}, which training showed only {known.seldom[seldom[0]]} "
+            "time(s). Record more of it."
+        )
+        return replace(refusal, reason=reason, cause="seldom")
+    if ends.unseen and (falsely_reached or known.unseen_confidence < needed):
+        reason = (
+            f"Training did not show the state of the {' or the '.join(ends.unseen)}, or something is out of "
+            "place there. Record it, or train recipe facts, which plans in new states."
+        )
+        return replace(refusal, reason=reason, cause="unseen")
+    if falsely_reached:
+        reason = "Start and goal differ, but no skill is expected to bring them closer."
+        return replace(refusal, reason=reason, cause="unreachable")
+    return refusal

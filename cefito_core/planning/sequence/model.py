@@ -50,6 +50,9 @@ class SequenceModel:
     def search(self, start: Observation, goal: Observation | None, request: Request, poll: Poll) -> Ranking:
         goal, settings = _picture_of(goal, request), self._settings
         shortest, longest = self._lengths(request.steps)
+        ends = honesty.recall(self._calibration, self._graphs, start, goal)
+        if ends.same and not shortest:
+            longest = 0  # the pictures say that the goal is reached, whichever plan would win
         latents = start.latent[None], goal.latent[None]
         tasks, task_cost, missed = self._choose_tasks(latents, request.task)
         names = [self._vocabulary.tasks[task] for task in tasks]
@@ -69,6 +72,7 @@ class SequenceModel:
             preferred=self._vocabulary.skills(request.prefer) if request.prefer else None,
             preference=_PREFERENCE_NATS if settings.proposal else settings.margin_min,
             poll=poll,
+            step_cost=ends.step_cost,
         )
         tree = Tree(self._graphs, query)
         try:
@@ -88,10 +92,10 @@ class SequenceModel:
         candidates = [
             Candidate(
                 names[plan.task],
-                [self._manifest.actions[skill] for skill in plan.actions],
+                skills := [self._manifest.actions[skill] for skill in plan.actions],
                 plan.energy,
                 plan.score,
-                honesty.plan_confidence(self._calibration, plan, start, goal),
+                honesty.plan_confidence(self._calibration, plan, skills, ends),
             )
             for plan in tree.leaders
         ]
@@ -99,7 +103,9 @@ class SequenceModel:
 
     def decide(self, start: Observation, goal: Observation | None, request: Request, found: Ranking) -> Plan:
         needed = request.threshold(self._settings.min_confidence)
-        plan = honesty.decide(self._calibration, start, _picture_of(goal, request), *found, needed)
+        goal = _picture_of(goal, request)
+        ends = honesty.recall(self._calibration, self._graphs, start, goal)
+        plan = honesty.decide(self._calibration, start, goal, ends, *found, needed)
         known = self._manifest.knowledge
         return replace(
             plan,

@@ -1,0 +1,100 @@
+"""The states that the episodes showed, and the recorded steps between them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from cefito_core.data.episodes import Episode, Frame, frames_of
+from cefito_core.learning.sequence.latents import Latents
+from cefito_core.learning.sequence.predictor import energy
+from cefito_core.learning.sequence.splicing import group_states
+from cefito_core.planning.sequence.honesty import Experience
+
+# Two frames show one state if they are closer than nearly every step's ends, within these shares of a
+# typical step. The lower one leaves room for a few skills whose effect the camera does not see.
+_SAME_STATE = (0.08, 0.25)
+_SMALL_STEP = 0.05  # the quantile
+_FEWEST_EPISODES = 2  # a state of a single episode joins nothing
+_NOWHERE = 100.0  # far from any learned state
+
+
+class KnownStates:
+    """centres: [n, state]. experience: the limits for comparing two pictures, fitted on `val`."""
+
+    @torch.no_grad()
+    def __init__(
+        self, state: nn.Module, latents: Latents, train: Sequence[Episode], val: Sequence[Episode]
+    ) -> None:
+        self._rows = latents.rows
+        states = torch.cat([state(part) for part in latents.values.split(1024)])  # [frames, views, state]
+        self.experience = _compare_ends(states, latents, val)
+        limit, typical = self.experience.same_state, states.mean(dim=1)
+        self.centres = _recurring(typical, latents, train, limit)
+        found = [torch.cdist(part, self.centres).min(dim=1) for part in typical.split(1024)]
+        nearest = torch.cat([torch.where(gap**2 / states.shape[-1] <= limit, i, -1) for gap, i in found])
+        self._nearest: list[int] = nearest.tolist()
+        steps = Counter(
+            (self.of(step.before), step.action, self.of(step.after))
+            for episode in (*train, *val)
+            for step in episode.steps
+        )
+        self._outcomes = {
+            (before, skill): after
+            for (before, skill, after), _ in reversed(steps.most_common())
+            if before is not None and after is not None
+        }
+        # Good and Turing's estimate: the next step is new as often as the steps so far occurred only once.
+        leaving = [count for (before, _, _), count in steps.items() if before is not None]
+        self.unrecorded_share = leaving.count(1) / sum(leaving) if leaving else 1.0
+
+    def of(self, frame: Frame) -> int | None:
+        """The number of the state that `frame` shows, if that is a known one."""
+        number = self._nearest[self._rows[frame]]
+        return None if number < 0 else number
+
+    def reaches(self, start: Frame, skills: Sequence[str], goal: Frame) -> bool | None:
+        """Whether the recorded steps lead by `skills` from `start` to `goal`; None if they do not tell."""
+        state = self.of(start)
+        for skill in skills:
+            state = None if state is None else self._outcomes.get((state, skill))
+        return None if state is None else state == self.of(goal)
+
+
+def _compare_ends(states: Tensor, latents: Latents, val: Sequence[Episode]) -> Experience:
+    """A step's two frames differ. Views of one frame do not, nor a step's end and the next one's start."""
+    rows = latents.rows
+    before, after = torch.tensor([(rows[s.before], rows[s.after]) for e in val for s in e.steps]).T
+    earlier = torch.tensor(
+        [rows[e.steps[i - 1].after if i else s.before] for e in val for i, s in enumerate(e.steps)]
+    )
+    changed = energy(states[before, :1], states[after]).flatten()
+    unchanged = energy(states[earlier, :1], states[before]).flatten()
+    low, high = (share * float(changed.median()) for share in _SAME_STATE)
+    limit = min(max(float(changed.quantile(_SMALL_STEP)) / 2, low), high)
+    hits, mistakes = (
+        (float((gaps <= limit).float().mean()) * len(before) + 0.5) / (len(before) + 1)
+        for gaps in (unchanged, changed)
+    )
+    moved = energy(latents.values[before, 0], latents.values[after, 0])
+    return Experience(
+        same_state=limit,
+        same_latent=float(moved.quantile(_SMALL_STEP)) / 4,
+        reached_confidence=hits / (hits + mistakes),
+    )
+
+
+def _recurring(states: Tensor, latents: Latents, train: Sequence[Episode], limit: float) -> Tensor:
+    """The centres of the groups of `states` [frames, state] that several episodes pass through."""
+    owner = {frame: episode.name for episode in train for frame in frames_of([episode])}
+    shown = states[[latents.rows[frame] for frame in owner]]
+    groups = group_states(shown, torch.zeros(len(shown)), limit)
+    episodes = defaultdict(set)
+    for group, name in zip(groups.tolist(), owner.values(), strict=True):
+        episodes[group].add(name)
+    kept = [group for group, names in episodes.items() if len(names) >= _FEWEST_EPISODES]
+    centres = [shown[groups == group].mean(dim=0) for group in kept]
+    return torch.stack(centres) if centres else torch.full_like(shown[:1], _NOWHERE)

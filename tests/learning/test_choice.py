@@ -1,0 +1,80 @@
+"""Which model `cefito train` keeps when no recipe is given."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from cefito_core.data.episodes import Dataset, Episode
+from cefito_core.data.knowledge import Knowledge
+from cefito_core.errors import SettingsError
+from cefito_core.learning import choice
+from cefito_core.learning.fitting.processes import Processes
+from cefito_core.planning.verdict import Verdict
+from cefito_core.recipe import load_settings
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    """Both trainings are replaced by their results. Returns the settings that each got, and which is kept."""
+
+    def run(settings=None, usable=True, lasting=True, blind="", solved=0.0, steps=50, **dataset):
+        trained = []
+        facts = SimpleNamespace(
+            name="facts",
+            verdict=Verdict(usable=usable, summary=""),
+            manifest=SimpleNamespace(domain=SimpleNamespace(things=[SimpleNamespace(blind=blind)])),
+            explained=0.9,
+            lasting=lasting,
+        )
+        robot = SimpleNamespace(name="robot", solved=solved)
+        for name, result in (("train_facts", facts), ("train_sequence", robot)):
+            monkeypatch.setattr(choice, name, lambda *x, result=result, **_: trained.append(x[2]) or result)
+        splits = {"train": [], "val": [Episode("one", "task", (None,) * steps)]}
+        data = Dataset(tmp_path, "features", (), **dataset)
+        job = choice.Job(data, splits, Processes(torch.device("cpu")), tmp_path)
+        return trained, choice.train_model(job, settings or load_settings("auto")).name
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("case", "trainings", "kept"),
+    [
+        ({"solved": 1.0}, 1, "facts"),
+        ({"lasting": False, "usable": False}, 2, "robot"),
+        ({"lasting": False, "solved": 0.6}, 2, "robot"),
+        ({"usable": False, "solved": 0.6}, 2, "robot"),
+        ({"usable": False, "solved": 0.3}, 2, "facts"),
+        ({"usable": False, "solved": 1.0, "steps": 8}, 1, "facts"),
+        ({"blind": "hidden", "solved": 0.6}, 2, "facts"),
+        ({"blind": "hidden", "solved": 0.9}, 2, "robot"),
+        ({"blind": "hidden", "solved": 0.9, "cameras": ("left", "right")}, 1, "facts"),
+        ({"usable": False, "solved": 1.0, "knowledge": Knowledge(needs={"a": ("b",)})}, 1, "facts"),
+    ],
+)
+def test_the_validation_episodes_decide_and_the_log_says_so(run, capsys, case, trainings, kept):
+    trained, name = run(**case)
+    assert (len(trained), name) == (trainings, kept)
+    assert f"Keeping recipe {kept}: " in capsys.readouterr().err
+
+
+def test_each_model_gets_its_own_recipe(run):
+    (facts, robot), _ = run(load_settings("auto", ["seed=4"]), lasting=False)
+    assert (facts.seed, facts.min_confidence, robot.seed, robot.min_confidence) == (4, 0.8, 4, 0.5)
+
+
+def test_facts_try_the_probes_layer_only_if_the_default_leaves_gaps(run, monkeypatch):
+    hits = {(0.6, None): torch.zeros(99), (0.8, 7): torch.ones(99)}
+    monkeypatch.setattr(choice.LayerProbe, "_hits", hits)
+    for usable, layers in ((True, [(0.6, None)]), (False, [(0.6, None), (0.8, None), (0.8, 7)])):
+        assert [(tried.feature_depth, tried.feature_grid) for tried in run(usable=usable)[0]] == layers
+
+
+def test_a_given_length_means_robot(run):
+    assert run(load_settings("auto", steps=3)) == (
+        [load_settings("robot", ["feature_depth=0.6"], 3)],
+        "robot",
+    )
+    with pytest.raises(SettingsError, match="Leave out --steps"):
+        run(load_settings("facts", steps=3))
