@@ -10,7 +10,6 @@ from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Split
 from cefito_core.errors import SettingsError
 from cefito_core.learning.destination import CHECKPOINT
-from cefito_core.learning.encoders.image_encoder import DEFAULT_DEPTH
 from cefito_core.learning.encoders.layers import LayerProbe
 from cefito_core.learning.facts.training import TrainedFacts, train_facts
 from cefito_core.learning.fitting.checkpoint import load_checkpoint
@@ -44,29 +43,27 @@ def train_model(job: Job, settings: Settings) -> TrainedFacts | TrainedSequence 
     """None in every process but the main one."""
     if settings.model == "facts" and settings.min_steps:
         raise SettingsError("A facts model plans any length. Leave out --steps, or use --recipe robot.")
-    episodes = [*job.splits["val"], *job.splits["train"]]
-    probe = LayerProbe(job.dataset, episodes, settings, job.processes.device)
     if settings.model == "facts":
-        return _facts(job, settings, probe)
+        return _facts(job, settings)
     if settings.model == "sequence":
-        return _sequence(job, settings, probe)
+        return _sequence(job, settings)
 
     robot = on_top_of("robot", settings)
     if settings.min_steps:
         console.print("Recipe robot, since the length of plans is given.")
-        return _sequence(job, robot, probe)
+        return _sequence(job, robot)
     if job.resumes and load_checkpoint(job.folder / CHECKPOINT)[0].settings.model == "sequence":
         console.print("Recipe robot, as in the interrupted run.")
-        return _sequence(job, robot, probe)
+        return _sequence(job, robot)
 
     console.print("Trying recipe facts first.")
-    facts = _facts(job, settings, probe)
+    facts = _facts(job, settings)
     settled, why = job.processes.from_main(facts_settle_it(facts, job) if facts else (True, ""))
     console.print(why)
     if settled:
         return facts
     # Its checkpoint says `auto`, so that a resumed run still compares the two.
-    sequence = _sequence(job, robot.model_copy(update={"model": "auto"}), probe)
+    sequence = _sequence(job, robot.model_copy(update={"model": "auto"}))
     if facts is None or sequence is None:
         return None
     wins, why = robot_wins(facts, sequence)
@@ -104,20 +101,10 @@ def robot_wins(facts: TrainedFacts, robot: TrainedSequence) -> tuple[bool, str]:
     return False, f"Keeping recipe facts: robot {solves}, which is too few to replace it."
 
 
-def _facts(job: Job, settings: Settings, probe: LayerProbe) -> TrainedFacts | None:
-    """At the default layer, and only if that leaves gaps also at one that the probe prefers."""
+def _facts(job: Job, settings: Settings) -> TrainedFacts | None:
     if not job.processes.is_main:
         return None
-
-    def train(depth: float) -> TrainedFacts:
-        chosen = on_top_of("facts", settings).model_copy(update={"feature_depth": depth})
-        return train_facts(job.dataset, job.splits, chosen, job.processes.device, job.base)
-
-    facts = train(settings.feature_depth or DEFAULT_DEPTH)
-    if _is_whole(facts) or job.base or (depth := probe.other_depth()) is None:
-        return facts
-    console.print(f"The facts have gaps. Trying the encoder's features at depth {depth}.")
-    return max(facts, train(depth), key=lambda x: (_is_whole(x), x.verdict.usable, x.explained))
+    return train_facts(job.dataset, job.splits, on_top_of("facts", settings), job.processes.device, job.base)
 
 
 def _is_whole(facts: TrainedFacts) -> bool:
@@ -125,11 +112,13 @@ def _is_whole(facts: TrainedFacts) -> bool:
     return facts.verdict.usable and domain is not None and not any(thing.blind for thing in domain.things)
 
 
-def _sequence(job: Job, settings: Settings, probe: LayerProbe) -> TrainedSequence | None:
+def _sequence(job: Job, settings: Settings) -> TrainedSequence | None:
     known = job.dataset.knowledge
     if known.needs or known.not_while:
         console.print("warning: only recipe facts obeys the preconditions in skills.yaml.", style="yellow")
     if not job.resumes:  # a checkpoint knows its layer
+        episodes = [*job.splits["val"], *job.splits["train"]]
+        probe = LayerProbe(job.dataset, episodes, settings, job.processes.device)
         depth, grid = job.processes.from_main(probe.layer() if job.processes.is_main else (0.0, None))
         settings = settings.model_copy(update={"feature_depth": depth, "feature_grid": grid})
     return train_sequence(

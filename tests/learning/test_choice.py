@@ -64,11 +64,12 @@ def test_each_model_gets_its_own_recipe(run):
     assert (facts.seed, facts.min_confidence, robot.seed, robot.min_confidence) == (4, 0.8, 4, 0.5)
 
 
-def test_facts_try_the_probes_layer_only_if_the_default_leaves_gaps(run, monkeypatch):
-    hits = {(0.6, None): torch.zeros(99), (0.8, 7): torch.ones(99)}
+def test_robot_takes_the_probes_layer_and_facts_is_offered_only_its_depth(run, monkeypatch):
+    hits = {(0.6, None): torch.zeros(99), (0.8, None): torch.zeros(99), (0.8, 7): torch.ones(99)}
     monkeypatch.setattr(choice.LayerProbe, "_hits", hits)
-    for usable, layers in ((True, [(0.6, None)]), (False, [(0.6, None), (0.8, None), (0.8, 7)])):
-        assert [(tried.feature_depth, tried.feature_grid) for tried in run(usable=usable)[0]] == layers
+    (robot,), _ = run(load_settings("robot"))
+    assert (robot.feature_depth, robot.feature_grid) == (0.8, 7)
+    assert choice.LayerProbe(None, (), robot, None).other_depth() == 0.8
 
 
 def test_a_given_length_means_robot(run):
