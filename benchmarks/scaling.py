@@ -3,6 +3,7 @@
 python benchmarks/scaling.py exact                  full-size exhaustive search, T=3 to 5
 python benchmarks/scaling.py taxonomy FILE.json     planning among a benchmark's tasks
 python benchmarks/scaling.py training DATA          a picture dataset, and ten altered copies of it
+python benchmarks/scaling.py world bins             300 and 3,000 episodes of a drawn world, with the defaults
 """
 
 from __future__ import annotations
@@ -26,6 +27,8 @@ from cefito_core.bench.timing import time_in_turns
 from cefito_core.data.episodes import frames_of
 from cefito_core.data.media.frames import read_frames
 from cefito_core.data.table.reading import read_dataset
+from cefito_core.planning.bundle import read_manifest
+from cefito_core.worlds import make_world, recording
 
 app = typer.Typer()
 _LATENT = 1536
@@ -99,6 +102,26 @@ def training(data: Path, overrides: Annotated[list[str] | None, typer.Option("--
                 "-m", "cefito_core", "train", name, "--out", Path(name, "bundle"), *sets, cache=Path(name)
             )
             print({"copies": copies} | run, flush=True)
+
+
+@app.command()
+def world(
+    name: str,
+    episodes: Annotated[int, typer.Option(help="Of the smaller run.")] = 300,
+    recipe: Annotated[str | None, typer.Option(help="By default training chooses.")] = None,
+) -> None:
+    """Train from an empty cache on a recording, and on one ten times as long. Recording is not timed."""
+    runs = []
+    for count in (episodes, 10 * episodes):
+        with tempfile.TemporaryDirectory() as folder:
+            data, bundle = Path(folder, "data"), Path(folder, "bundle")
+            recording.write_dataset(recording.play(make_world(name), count, steps=8, seed=0), data)
+            chosen = ["--recipe", recipe] if recipe else []
+            runs.append(
+                measure("-m", "cefito_core", "train", data, "--out", bundle, *chosen, cache=Path(folder))
+            )
+            print({"episodes": count, "model": read_manifest(bundle).model} | runs[-1], flush=True)
+    print({f"{key}_ratio": round(runs[1][key] / runs[0][key], 2) for key in runs[0]})
 
 
 def _write_copies(data: Path, folder: Path, copies: int) -> None:

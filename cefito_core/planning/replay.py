@@ -3,13 +3,16 @@
 A CUDA graph is bound to its buffers. So there is one recording for each set of shapes and of inputs
 that lie on the device, and its outputs stay valid until the same recording plays again. A search
 that walks down a tree thus has one recording for each depth, and overwrites nothing that it still needs.
+Each recording's first answers are compared with a plain call's, and one that differs is never used again.
 """
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import onnxruntime as ort
@@ -18,11 +21,20 @@ _MAX_RECORDINGS = 256
 _MAX_BYTES = 64 << 20  # of one call's outputs; a larger call spends its time in kernels, not in launches
 
 
-class _Recording(NamedTuple):
+@dataclass
+class _Recording:
     inputs: list[Any]
     outputs: list[Any]
     binding: Any
     options: Any
+    checks_left: int = 3
+
+    def play(self, session: Any, inputs: Sequence[Any], fetched: int) -> list[Any]:
+        for buffer, value in zip(self.inputs, inputs, strict=True):
+            if buffer is not value:
+                buffer.update_inplace(np.ascontiguousarray(value))
+        session.run_with_iobinding(self.binding, self.options)
+        return [*(output.numpy().copy() for output in self.outputs[:fetched]), *self.outputs[fetched:]]
 
 
 def run_options(recording: int = -1) -> Any:
@@ -38,6 +50,7 @@ class Replayer:
     def __init__(self, device: str) -> None:
         self._device = device
         self._recordings: dict[Hashable, _Recording | None] = {}
+        self._failed: set[Hashable] = set()  # their buffers are kept, since other recordings may read them
         self._owned: set[int] = set()
         # ONNX Runtime keeps recordings by thread. One thread also keeps two callers out of one buffer.
         self._thread = ThreadPoolExecutor(1, "cefito-gpu")
@@ -61,16 +74,18 @@ class Replayer:
             if len(self._recordings) == _MAX_RECORDINGS:
                 return plainly()
             self._recordings[key] = self._prepare(session, inputs, plainly())
-        if (recording := self._recordings[key]) is None:
+        if (recording := self._recordings[key]) is None or key in self._failed:
             return plainly()
-        for buffer, value in zip(recording.inputs, inputs, strict=True):
-            if buffer is not value:
-                buffer.update_inplace(np.ascontiguousarray(value))
-        session.run_with_iobinding(recording.binding, recording.options)
-        return [
-            *(output.numpy().copy() for output in recording.outputs[:fetched]),
-            *recording.outputs[fetched:],
-        ]
+        if not recording.checks_left:
+            return recording.play(session, inputs, fetched)
+        recording.checks_left -= 1
+        expected = plainly()
+        with contextlib.suppress(Exception):  # ONNX Runtime's exceptions share no narrower base
+            got = recording.play(session, inputs, fetched)
+            if all(np.allclose(got[n], expected[n], rtol=1e-3, atol=1e-4) for n in range(fetched)):
+                return got
+        self._failed.add(key)
+        return expected
 
     def _prepare(self, session: Any, inputs: Sequence[Any], example: list[Any]) -> _Recording | None:
         """Buffers shaped like `inputs` and the `example` outputs. ONNX Runtime records their first use."""

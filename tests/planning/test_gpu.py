@@ -58,6 +58,7 @@ def test_replayed_calls_give_the_cpus_plans_from_any_thread():
     for case, (actions, score) in zip(cases, found, strict=True):
         assert best(on_cpu, *case) == (actions, pytest.approx(score, abs=1e-3))
     assert on_gpu._graphs._replayed == set(on_gpu._graphs._sessions)
+    assert not on_gpu._graphs._replayer._failed
 
 
 def test_a_facts_bundle_plans_on_the_gpu(tmp_path):

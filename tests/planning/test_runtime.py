@@ -88,3 +88,13 @@ def test_reusing_buffers_as_cuda_graphs_do_changes_no_plan(toy_bundle, monkeypat
         asked = toy.picture(toy.STATES[0]), toy.picture(goal), 4
         assert replaying.rank(*asked, exhaustive=exhaustive) == plain.rank(*asked, exhaustive=exhaustive)
     assert min(most, 15) <= len(replaying._graphs._replayer._recordings) <= most
+    assert not replaying._graphs._replayer._failed
+
+
+def test_a_recording_that_repeats_its_first_answer_is_dropped(toy_bundle, monkeypatch):
+    play, answers = replay._Recording.play, {}
+    monkeypatch.setattr(replay._Recording, "play", lambda one, *x: answers.setdefault(id(one), play(one, *x)))
+    plain, replaying = (Planner.load(toy_bundle, "cpu", threads=1) for _ in range(2))
+    replaying._graphs._replayed = {"encoder"}
+    for picture in map(toy.picture, toy.STATES):
+        assert replaying.encode(picture).latent == pytest.approx(plain.encode(picture).latent)
