@@ -13,7 +13,7 @@ from cefito_core.planning.facts.reading import worst_patches
 _CHANNELS = 48
 _MOST_VIEWS = 5000
 _BORROWED_VIEWS = 10  # each cell's spread leans on that of all cells, as if it had this many views of theirs
-_MARGIN = 0.6  # beyond the 99th percentile, in units of its distance from the median
+_MARGIN = 1.35
 
 
 class Strangeness(nn.Module):
@@ -53,5 +53,5 @@ class Strangeness(nn.Module):
         scores = np.concatenate(
             [worst_patches(self(grids.values[part].float()).numpy()).max(axis=1) for part in parts]
         )
-        median, high = np.quantile(scores, (0.5, 0.99))
-        return float(max(high + _MARGIN * (high - median), 1.1 * high))
+        # The recorded pictures come first. Augmented ones are harsh, so they get no margin.
+        return float(max(_MARGIN * np.quantile(scores[: len(frames)], 0.99), np.quantile(scores, 0.99)))

@@ -70,7 +70,7 @@ def learn_rules(
 def _inherit(
     rules: list[list[Rule]], holds: Flags, skill: Ints, results: Ints, thing_of: Ints
 ) -> list[list[Rule]]:
-    """What hinders every other skill that moves a thing also hinders a rare one, unless it was seen not to."""
+    """What hinders every other skill that moves a thing hinders a rare one too, unless seen not to."""
     thing, forbidden = np.where(results < 0, -1, thing_of[results]), [{r.facts for r in own} for own in rules]
     inherited = []
     for number, own in enumerate(rules):

@@ -40,7 +40,7 @@ class Reader(nn.Module):
 
     def set_facts(self, facts: Sequence[Phrase]) -> None:
         """Read these facts from now on. Vectors that were learned for their parts are kept."""
-        wanted = [_parts(fact) for fact in facts]
+        wanted = [_parts(fact, len(self.position) > 1) for fact in facts]
         known = {part: row for row, part in enumerate(self.parts)}
         self.parts = list(dict.fromkeys(part for parts in wanted for part in parts))
         rows = {part: row for row, part in enumerate(self.parts)}
@@ -73,8 +73,9 @@ def pool(maps: Tensor) -> Tensor:
     return maps.flatten(1, 3).logsumexp(dim=1)
 
 
-def _parts(fact: Phrase) -> dict[str, float]:
-    if not fact.arguments:
+def _parts(fact: Phrase, has_places: bool) -> dict[str, float]:
+    """The sum of "red" and "in the tray" means both at once only where it is taken place by place."""
+    if not (fact.arguments and has_places):
         return {f"fact {fact.name}": 1.0}
     # The fact's own vector counts little, so that what can be shared is learned as shared.
     parts = {f"fact {fact.name}": 0.3, f"template {fact.template}": 1.0}

@@ -72,9 +72,9 @@ def _whiten(features: Tensor) -> Tensor:
 
 
 def _directions(moments: Tensor, counts: Tensor, common: Tensor) -> Tensor:
-    """[components, n]. Each starts from one skill's most reversed direction, and is refined on all skills."""
+    """[components, n]. Each starts as a direction that one skill reverses, and is refined on all skills."""
     values, vectors = torch.linalg.eigh(moments[common] / counts[common, None, None])
-    directions = vectors[values[:, 0] < -0.5][:, :, 0]
+    directions = vectors.mT[values < -0.5]
     for _ in range(3 if len(directions) else 0):
         signs = torch.einsum("ni,sij,nj->ns", directions, moments, directions).sign().unique(dim=0)
         values, vectors = torch.linalg.eigh(torch.einsum("ns,sij->nij", signs, moments) / counts.sum())

@@ -11,6 +11,7 @@ import torch
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Split
 from cefito_core.errors import DataError
+from cefito_core.learning.encoders.layers import LayerProbe
 from cefito_core.learning.facts.arguments import parse_names
 from cefito_core.learning.facts.assembly import assemble
 from cefito_core.learning.facts.discovery import discover
@@ -22,14 +23,17 @@ from cefito_core.learning.facts.replay import replay
 from cefito_core.learning.facts.steps import Recorded, Steps
 from cefito_core.learning.facts.storing import Earlier, ReaderGraph, read_earlier, write_bundle
 from cefito_core.learning.facts.trust import invisible_things, judge_things
-from cefito_core.learning.facts.verdict import give_verdict
+from cefito_core.learning.facts.verdict import FEWEST_CHECKS, give_verdict
 from cefito_core.planning.manifest import Manifest, PlanningSettings
 from cefito_core.planning.verdict import Verdict
 from cefito_core.settings import Settings
 
 _ROUNDS = (0.3, 0.2, 0.2, 0.3)  # each round's share of the updates
-_UPDATES = 2000
-_ENCODING = ("image_encoder", "features", "feature_depth", "feature_grid", "crop")
+_UPDATES = 1200
+_SMALL = 112  # pixels at which the default encoder gives its usual grid for a quarter of the work
+_FLAWLESS = 0.985
+_LAYOUT = ("image_encoder", "image_size", "features", "feature_depth", "feature_grid")
+_ENCODING = (*_LAYOUT, "crop")
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,50 @@ def train_facts(
     device: torch.device,
     base: Path | None = None,
 ) -> TrainedFacts:
-    """`base` is a facts bundle to go on from; its way of encoding pictures is kept."""
-    earlier = read_earlier(base) if base else None
-    if earlier:
+    """Try ways of encoding the pictures, the cheapest first, until validation finds no fault with one.
+
+    base: a facts bundle to go on from. Its way of encoding is kept.
+    """
+    if base:
+        earlier = read_earlier(base)
         kept = {key: value for key, value in earlier.manifest.settings.items() if key in _ENCODING}
-        settings = Settings.model_validate(settings.model_dump() | kept)
+        return _attempt(
+            dataset, splits, Settings.model_validate(settings.model_dump() | kept), device, earlier
+        )
+    tried = []
+    if dataset.kind == "pictures" and all(
+        getattr(settings, key) == getattr(Settings(), key) for key in _LAYOUT
+    ):
+        tried.append(_attempt(dataset, splits, settings.model_copy(update={"image_size": _SMALL}), device))
+        if _is_settled(tried[0]):
+            return tried[0]
+        console.print(f"At {_SMALL} pixels it predicts {tried[0].explained:.0%}. Trying the full size.")
+    tried.append(_attempt(dataset, splits, settings, device))
+    if tried[-1].lasting and not _is_settled(tried[-1], least=0.9):
+        depth = LayerProbe(dataset, [*splits["val"], *splits["train"]], settings, device).other_depth()
+        if depth:
+            console.print(f"It predicts {tried[-1].explained:.0%}. Trying feature_depth={depth}.")
+            tried.append(
+                _attempt(dataset, splits, settings.model_copy(update={"feature_depth": depth}), device)
+            )
+    return max(reversed(tried), key=lambda trained: (trained.verdict.usable, trained.explained))
+
+
+def _is_settled(trained: TrainedFacts, least: float = _FLAWLESS) -> bool:
+    """Whether another attempt could not do much better, or validation is too small to tell."""
+    if trained.manifest.validation["steps"] < FEWEST_CHECKS:
+        return True
+    things = trained.manifest.domain.things if trained.manifest.domain else ()
+    return trained.verdict.usable and trained.explained >= least and not any(thing.blind for thing in things)
+
+
+def _attempt(
+    dataset: Dataset,
+    splits: Mapping[Split, Sequence[Episode]],
+    settings: Settings,
+    device: torch.device,
+    earlier: Earlier | None = None,
+) -> TrainedFacts:
     features = Features(dataset, [*splits["train"], *splits["val"]], settings, device)
     steps = Steps.of(_with_earlier(_recorded(splits, features), earlier, features, dataset))
     torch.manual_seed(settings.seed)
@@ -152,6 +195,8 @@ def _size(steps: Steps, settings: Settings, earlier: Earlier | None) -> tuple[in
     ideas = len({part for phrase in phrases for part in (*enumerate(phrase.arguments), phrase.template)})
     width = min(128, max(48, 16 * -(-ideas // 8)))
     total = _UPDATES * min(3, max(1, len(steps.skills) / 50) ** 0.5)
+    if settings.image_size != _SMALL:  # only the harder scenes get here by default
+        total *= 1.6
     if settings.epochs:
         total = settings.epochs * len(steps) / 16
     rounds: Sequence[float] = _ROUNDS

@@ -9,7 +9,7 @@ from cefito_core.learning.facts.steps import Steps
 from cefito_core.planning.facts.domain import Domain
 from cefito_core.planning.verdict import Suspect, Verdict
 
-_FEWEST_CHECKS = 12
+FEWEST_CHECKS = 12
 _LEAST_EXPLAINED = 0.75
 _ENOUGH_EXAMPLES = 20
 _MOST_ADVICE = 12
@@ -29,9 +29,9 @@ def give_verdict(domain: Domain, steps: Steps, played: Replay) -> Verdict:
         advice.insert(
             0, "Record at least twice as many episodes, with a fixed camera that shows every result."
         )
-    elif count < _FEWEST_CHECKS:
+    elif count < FEWEST_CHECKS:
         summary = f"There are only {count} validation steps, too few to tell whether it has learned."
-        advice.insert(0, f"Record more episodes, until there are {15 * _FEWEST_CHECKS} steps or more.")
+        advice.insert(0, f"Record more episodes, until there are {15 * FEWEST_CHECKS} steps or more.")
     else:
         usable = right >= _LEAST_EXPLAINED * count
         summary = f"It predicts {right} of {count} validation steps"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cefito_core.planning.facts.domain import Domain, State
 
-_WORST_PATCHES = 6
+_WORST_PATCHES = 8
 _WIDESPREAD = 0.4  # of a picture's patches; a hand covers fewer, another camera more
 
 

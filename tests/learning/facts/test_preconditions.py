@@ -37,7 +37,9 @@ def test_the_rules_are_the_worlds_own_in_other_states(name, steps):
     world, rng = make_world(name), np.random.default_rng(0)
     may_start = learn(world, play(world, steps, rng))
     for state in (world.random_state(rng) for _ in range(40)):
-        assert [s for s in world.skills if may_start(state, s)] == [s for s in world.skills if world.after(state, s)]
+        assert [s for s in world.skills if may_start(state, s)] == [
+            s for s in world.skills if world.after(state, s)
+        ]
 
 
 def test_a_few_failures_teach_what_a_few_successes_cannot():
@@ -45,7 +47,9 @@ def test_a_few_failures_teach_what_a_few_successes_cannot():
     states = [world.random_state(rng) for _ in range(400)]
     lid = [(state, "open lid" if "closed" in state else "close lid") for state in states[:100]]
     skill = "move red vial to spinner"
-    can, cannot = ([s for s in states if not world.holds(s, skill) and (word in s)] for word in ("open", "closed"))
+    can, cannot = (
+        [s for s in states if not world.holds(s, skill) and (word in s)] for word in ("open", "closed")
+    )
     successes, failures = ([(state, skill) for state in some] for some in (can[:2], cannot[:6]))
     assert learn(world, lid + successes)(cannot[-1], skill)
     may_start = learn(world, lid + successes + failures)
