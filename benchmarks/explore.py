@@ -22,7 +22,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -111,9 +111,11 @@ class Study:
     def _let_explore(self, data: Path, skills: int, rng: np.random.Generator) -> None:
         """A bundle that refuses most scenes may get fewer skills in: `steps` in its line shows that."""
         planner, left = Planner.load(self.folder / "base.bundle", "cpu", threads=1), skills
+        tries = Counter[str]()
         for _ in range(skills):
             episode = Episode(self.world, rng)
             robot = PlannedSimulation(planner, None, episode.picture, episode.perform)
+            robot.tries = tries
             robot.settings = PolicySettings(allow_exploring=True, clear_view_timeout_s=2)
             left -= len(robot.pursue(Order(min(left, STEPS), explore=True), Journal(data)).started)
             if not left:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 
 from cefito_core.execution.endings import Ending, RunEnded
@@ -54,10 +55,13 @@ class Headway:
 
 
 class Curiosity:
-    """The way through an exploration. The bundle learns nothing meanwhile, so this avoids repeats."""
+    """The way through an exploration. The bundle learns nothing meanwhile, so this avoids repeats.
 
-    def __init__(self) -> None:
-        self._tries: Counter[str] = Counter()
+    tries: how often each skill has been explored, in earlier runs too; it is kept up to date.
+    """
+
+    def __init__(self, tries: Counter[str]) -> None:
+        self._tries = tries
         self._failed_here: set[str] = set()
 
     def judged(self, skill: str, failure: str | None) -> None:
@@ -65,13 +69,12 @@ class Curiosity:
         self._failed_here = self._failed_here | {skill} if failure else set()
 
     def choose(self, look: Look, settings: PolicySettings) -> str:
-        """The skill in place n of the suggestions gets a share 1/n of the tries."""
+        """The skill in place n of the suggestions gets a share 1/√n of the tries."""
         wear = {
-            skill: place * (1 + self._tries[skill])
+            skill: math.sqrt(place) * (1 + self._tries[skill])
             for place, skill in enumerate(look.skills, start=1)
             if skill not in self._failed_here
         }
         if not wear:
-            message = f"Explored. Skills run: {self._tries.total()}. Nothing is left to try in this scene."
-            raise RunEnded(Ending.EXPLORED, message)
+            raise RunEnded(Ending.EXPLORED, "Explored: nothing is left to try in this scene.")
         return min(wear, key=wear.__getitem__)

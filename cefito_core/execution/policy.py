@@ -6,6 +6,7 @@ A run is a coroutine that waits only in its `Robot`, so one code serves a ROS no
 from __future__ import annotations
 
 import math
+from collections import Counter
 from typing import NoReturn
 
 from cefito_core.execution.attempt import Attempt, follow, stop
@@ -20,12 +21,17 @@ _COVERED_PERIOD_S = 0.2
 
 
 class Run:
-    """journal: where the run's steps are saved; None saves nothing."""
+    """journal: where the run's steps are saved; None saves nothing.
 
-    def __init__(self, robot: Robot, order: Order, gate: Gate, journal: Journal | None = None) -> None:
+    tries: how often each skill has been explored. Give each run on one robot the same counter.
+    """
+
+    def __init__(
+        self, robot: Robot, order: Order, gate: Gate, journal: Journal | None, tries: Counter[str]
+    ) -> None:
         self._robot, self._order, self._gate, self._journal = robot, order, gate, journal
         self._headway = Headway()
-        self._guide = Curiosity() if order.explore else self._headway
+        self._guide = Curiosity(tries) if order.explore else self._headway
         self._started: list[str] = []
         self._failed: list[str] = []
         self._attempt: Attempt | None = None  # the last skill, until a look has judged it

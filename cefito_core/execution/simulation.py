@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -42,11 +43,12 @@ class Simulation(ABC):
 
     def __init__(self, perform: Callable[[str], object]) -> None:
         self.settings = PolicySettings()
+        self.tries: Counter[str] = Counter()
         self._perform = perform
         self._time_s = 0.0
 
     def pursue(self, order: Order, journal: Journal | None = None) -> Summary:
-        steps = Run(self, order, Gate(), journal).result()
+        steps = Run(self, order, Gate(), journal, self.tries).result()
         try:
             while True:
                 steps.send(None)

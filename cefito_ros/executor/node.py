@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ class ExecutorNode(Node):
         self._settings = parameters = Parameters(self, ExecutorSettings)
         self._links = Links(self, parameters, PlannerLink(self, parameters), SkillLink(self), Ticker(self))
         self._gate = Gate()
+        self._tries: Counter[str] = Counter()
         self._current: tuple[RosRobot, Run] | None = None
         self._stopping = False
         self.create_service(Trigger, "confirm_step", self._confirm)
@@ -76,7 +78,7 @@ class ExecutorNode(Node):
         # Set here, since other goals can arrive before execution starts.
         robot, dataset = RosRobot(self._links, handle, action), self._settings.current.dataset
         journal = Journal(Path(dataset).expanduser().absolute()) if dataset else None
-        self._current = robot, Run(robot, robot.order, self._gate, journal)
+        self._current = robot, Run(robot, robot.order, self._gate, journal, self._tries)
         handle.execute()
 
     async def _execute(self, handle: Any) -> Any:

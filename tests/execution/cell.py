@@ -1,6 +1,7 @@
 """The toy scene as the policy's `Robot`, on a clock that the test advances."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 from cefito_core import Status
@@ -73,12 +74,12 @@ class Cell:
         self.server_up, self.rival, self.hand, self.facts, self.fixed = True, False, False, True, False
         self.others_end, self.interrupted = -math.inf, None
         self.idle, self.irreversible, self.cameras = {}, ("open door",), ("",)
-        self.motions, self.reports, self.looks = [], [], []
+        self.motions, self.reports, self.looks, self.tries = [], [], [], Counter()
         self.gate, self.order, self.run, self.summary, self._steps = Gate(), None, None, None, None
 
     def begin(self, order=None, journal=None):
         self.order, self.interrupted, self.summary = order or Order(), None, None
-        self.run = Run(self, self.order, self.gate, journal)
+        self.run = Run(self, self.order, self.gate, journal, self.tries)
         self._steps = self.run.result()
 
     def advance(self, moments=1):

@@ -172,3 +172,11 @@ def test_exploring_ends_when_nothing_works():
     cell.idle = {LAMP: 99, "open door": 99, "shut bolt": 99}
     summary = cell.pursue(Order(explore=True))
     assert (summary.ending, sorted(summary.started)) == (Ending.EXPLORED, sorted(cell.idle))
+
+
+def test_a_second_exploration_remembers_what_the_first_tried():
+    cell, first_skills = Cell(allow_exploring=True), set()
+    for _ in range(4):
+        cell.state = DARK
+        first_skills.update(cell.pursue(Order(max_skills=1, explore=True)).started)
+    assert first_skills == {LAMP, "open door", "shut bolt"}
