@@ -78,9 +78,9 @@ def import_steps(
     if features or taxonomy:
         raise CefitoError("--features and --taxonomy are for window files (.json). Leave them out.")
     with needs_extra("train"):
-        from cefito_core.data.importers.recordings import import_recordings
+        from cefito_core.data.importers.recordings import import_sources
 
-    _report(import_recordings(sources, out, options), find_table(out))
+    _report(import_sources(sources, out, options), find_table(out))
     typer.echo(f"Next: cefito check {out}")
 
 

@@ -1,5 +1,7 @@
 """One-step recordings, several cameras of a bag, and imports that join into one dataset."""
 
+from cefito_core.data.importers.recordings import import_recordings
+from cefito_core.data.importers.segments import Segment
 from cefito_core.data.table.reading import read_dataset
 from tests.data.files import (
     camera,
@@ -48,7 +50,7 @@ def test_datasets_join_with_their_outcomes_and_splits(cefito, tmp_path):
     for day, row in (("monday", "1,a,0.png,1.png,test,"), ("tuesday", "1,b,1.png,2.png,,failed")):
         write_pictures(write_table(tmp_path / day, "episode,action,before,after,split,outcome", row), 3)
     (tmp_path / "monday/skills.yaml").write_text("costs: {a: 2}")
-    command = ("import", tmp_path / "monday", tmp_path / "tuesday", "--out", tmp_path / "all")
+    command = ("import", tmp_path / "monday", tmp_path / "tuesday/steps.csv", "--out", tmp_path / "all")
     assert "skills.yaml of" in cefito(*command).err
     assert "twice" in cefito(*command).err
     assert step_numbers(tmp_path / "all") == [("a", 0, 1), ("b", 1, 2)]
@@ -64,3 +66,9 @@ def test_a_moved_recording_is_not_imported_again(cefito, tmp_path):
     cefito("import", video, "--out", tmp_path / "data", "--skill", "a")
     moved = video.parent.rename(tmp_path / "new") / video.name
     assert "twice" in cefito("import", moved, "--out", tmp_path / "data", "--skill", "a").err
+
+
+def test_the_library_call_returns_the_steps_that_it_added(tmp_path):
+    bag = write_bag(tmp_path / "bag", [*camera(11), (0.2, "/step", text("a"))])
+    added = import_recordings([bag], tmp_path / "data", camera="/camera", task="tidy")
+    assert added == [Segment("bag-001", "tidy", "a", bag, 0.2, 1.0, "/camera")]

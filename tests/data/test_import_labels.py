@@ -1,12 +1,15 @@
 import shutil
 import zipfile
+from fractions import Fraction
 
+import av
+import numpy as np
 import pytest
 
 from cefito_core.data.table.reading import read_dataset
 from tests.data import exports
 from tests.data.exports import EXPORTS, STEPS, TIMED
-from tests.data.files import step_numbers, write_video
+from tests.data.files import numbered, step_numbers, write_video
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +139,9 @@ BORIS, ELAN = EXPORTS["boris aggregated.tsv"], EXPORTS["elan.txt"]
         ("a.tsv", exports.boris_aggregated([("beep", 1, 1)]), "no label that lasts"),
         ("a.txt", exports.elan_text([exports.timecode]), "only PAL or NTSC"),
         ("a.txt", ELAN + "steps\t\tlater\n", "line 4: the row has no begin and end"),
+        ("a.txt", ELAN.replace("00:00:00.500", "#N/A"), "line 1: '#N/A' is not a time"),
+        ("a.txt", EXPORTS["elan by tier.txt"].replace("\n500", "\nsoon"), "line 2: the row has no begin"),
+        ("a.json", EXPORTS["label studio.json"].replace('"start": 6', '"start": Infinity'), "not laid out"),
         ("a.txt", "1\t3\topen\n3\t5\tclose\n", "shorter than a frame"),
         ("a.txt", '"#file:///rec.mp4 -- offset: 300"\n' + ELAN, ".eaf file instead"),
         ("a.txt", "Monday's notes\n" * 50, "no label file that can be read"),
@@ -150,3 +156,26 @@ def test_a_fault_is_named_and_nothing_is_written(run, tmp_path, name, text, mess
     result = run(name, text)
     assert (result.status, message in result.err) == (1, True), result.err
     assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize("name", ["boris aggregated.tsv", "elan.txt", "cvat for video.xml"])
+def test_times_of_a_player_count_from_the_sound_and_frame_numbers_do_not(run, tmp_path, name):
+    write_late_video(tmp_path / "rec.mp4")
+    run(name, EXPORTS[name])
+    late = 0 if name.startswith("cvat") else 5
+    assert step_numbers(tmp_path / "data") == [(step, start - late, end - late) for step, start, end in STEPS]
+
+
+def write_late_video(path):
+    """The picture starts half a second after the sound."""
+    with av.open(str(path), "w") as container:
+        picture, sound = container.add_stream("h264", 10), container.add_stream("aac", 8000, layout="mono")
+        picture.width, picture.height = 128, 64
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        container.mux([*sound.encode(silence), *sound.encode()])
+        for number in range(60):
+            frame = av.VideoFrame.from_ndarray(numbered(number), "rgb24")
+            frame.pts, frame.time_base = number + 5, Fraction(1, 10)
+            container.mux(picture.encode(frame))
+        container.mux(picture.encode())

@@ -172,7 +172,7 @@ def test_several_cameras_are_listed_and_chosen(cefito, tmp_path):
         ("data/chunk-000/episode_000001.parquet", "version https://git-lfs", "000001.parquet' is unfinished"),
         ("meta/episodes.jsonl", '{"episode_in', "line 1 of"),
         ("meta/subtasks.jsonl", '{"subtask_index": 0, "subtask": "reach"}', "no name for subtask_index 1"),
-        ("meta/tasks.jsonl", '{"task_index": 0, "task": "#N/A"}', "'#N/A' is a spreadsheet's error"),
+        ("meta/episodes.jsonl", '{"episode_index": 0, "tasks": ["#N/A"]}', "'#N/A' is a spreadsheet's error"),
     ],
 )
 def test_a_broken_dataset_writes_nothing(cefito, tmp_path, file, content, message):
@@ -351,3 +351,17 @@ def test_each_camera_keeps_its_own_place_in_its_own_file(cefito, tmp_path):
     write_parquet(file, pa.Table.from_pylist(later))
     cefito("import", root, "--out", tmp_path, "--camera", "top", "--camera", "wrist")
     assert camera_numbers(tmp_path) == {"top": STEPS, "wrist": [(a, b + 30, c + 30) for a, b, c in STEPS]}
+
+
+def test_an_episode_without_a_stated_end_lasts_until_the_next(cefito, tmp_path):
+    root = write_lerobot(tmp_path / "robot", "v3.0", {"timestamp": STEADY[:20]}, rows=KEPT)
+    file = root / "meta/episodes/chunk-000/file-000.parquet"
+    write_parquet(file, pq.read_table(file).drop_columns([f"videos/{TOP}/to_timestamp"]))
+    cefito("import", root, "--out", tmp_path, "--one-step")
+    assert step_numbers(tmp_path) == [("tidy up", 3, 17), ("tidy up", 23, 37)]
+
+
+def test_an_instruction_that_the_rows_dispute_is_noted(cefito, tmp_path):
+    root = write_lerobot(tmp_path / "robot", "v2.1", per_episode={"tasks": ["wipe"]})
+    assert "names another task" in cefito("import", root, "--out", tmp_path, "--one-step").err
+    assert step_numbers(tmp_path)[0] == ("wipe", 0, 19)

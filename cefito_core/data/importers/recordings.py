@@ -23,7 +23,7 @@ from cefito_core.data.media.paths import is_bag
 from cefito_core.data.media.videos import video_duration
 from cefito_core.data.names import clean_name, name_key
 from cefito_core.data.table.reading import DEFAULT_TASK, read_dataset
-from cefito_core.data.table.sheet import TABLE_NAME, find_table
+from cefito_core.data.table.sheet import TABLE_NAME, find_table, read_sheet
 from cefito_core.errors import DataError
 
 _COMMON_TOPIC_PARTS = {
@@ -40,7 +40,7 @@ _COMMON_TOPIC_PARTS = {
 _Found = tuple[list[Episode], list[str]]
 
 
-def import_recordings(sources: Sequence[Path], out: Path, options: Options) -> list[Episode]:
+def import_sources(sources: Sequence[Path], out: Path, options: Options) -> list[Episode]:
     """Add the steps of every source to the dataset folder `out`, or none of them.
 
     Returns what was added. A source without labels adds steps with no action, as a template.
@@ -70,6 +70,25 @@ def import_recordings(sources: Sequence[Path], out: Path, options: Options) -> l
     return addition.episodes
 
 
+def import_recordings(
+    sources: Sequence[Path],
+    out: Path,
+    *,
+    camera: str | None = None,
+    step_topic: str | None = None,
+    task: str | None = None,
+) -> list[Segment]:
+    """`import_sources` for one camera of each recording, with a segment for each step added."""
+    episodes = import_sources(sources, out, Options((camera,) if camera else (), step_topic, task))
+    steps = (
+        (episode, step.action, step.before, step.after) for episode in episodes for step in episode.steps
+    )
+    return [
+        Segment(episode.name, episode.task, action, start.path, start.at or 0, end.at or 0, start.topic or "")
+        for episode, action, start, end in steps
+    ]
+
+
 def _kind(source: Path) -> str:
     if not source.exists():
         raise DataError(
@@ -84,9 +103,17 @@ def _kind(source: Path) -> str:
             f"'{source}' is neither a bag (no metadata.yaml), a LeRobot dataset (no meta/info.json) nor a "
             f"dataset (no {TABLE_NAME}). To import everything in a folder, write folder/*."
         )
-    if source.name.lower() == TABLE_NAME or (source / KNOWLEDGE_NAME).exists():
+    if (source / KNOWLEDGE_NAME).exists() or _is_table(source):
         return "dataset"
     return "bag" if is_bag(source) else "labels" if is_label_file(source) else "video"
+
+
+def _is_table(source: Path) -> bool:
+    """Whether this is a `steps.csv`, under whatever name."""
+    try:
+        return source.suffix.lower() == ".csv" and bool(read_sheet(source, head_only=True))
+    except DataError:
+        return source.name.lower() == TABLE_NAME
 
 
 def _as_asked(episodes: list[Episode], options: Options) -> list[Episode]:

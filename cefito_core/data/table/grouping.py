@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import replace
 from itertools import count
@@ -12,6 +13,9 @@ from cefito_core.data.names import name_key
 from cefito_core.data.problems import Problem
 from cefito_core.data.table.rows import Row
 
+# For each file, the start and the episode of its rows, in order of time.
+_Starts = dict[Path, list[tuple[float, str]]]
+
 
 def group_rows(rows: list[Row], warnings: list[Problem]) -> list[list[Row]]:
     """The rows of each episode, in order of first appearance.
@@ -19,9 +23,9 @@ def group_rows(rows: list[Row], warnings: list[Problem]) -> list[list[Row]]:
     A name that comes back after other episodes goes on with its episode if the frames do. Otherwise it was
     used twice, and joining the two would teach a change of scene that no skill made.
     """
-    by_file: dict[Path, list[Row]] = defaultdict(list)
-    for row in rows:
-        by_file[row.step.before.path].append(row)
+    by_file: _Starts = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.step.before.at or 0):
+        by_file[row.step.before.path].append((row.step.before.at or 0, row.episode))
     taken = {name_key(row.episode) for row in rows}
     groups: list[list[Row]] = []
     latest: dict[str, list[Row]] = {}
@@ -51,15 +55,17 @@ def group_rows(rows: list[Row], warnings: list[Problem]) -> list[list[Row]]:
     return groups
 
 
-def _goes_on(last: Step, row: Row, by_file: dict[Path, list[Row]]) -> bool:
+def _goes_on(last: Step, row: Row, by_file: _Starts) -> bool:
     """Whether `row` starts with the frame that `last` ended on, or later in a recording of their own."""
     start = row.step.before
     if start == last.after:
         return True
     if start.path != last.after.path or start.at is None or last.before.at is None:
         return False
-    times = (other.step.before.at or 0 for other in by_file[start.path] if other.episode != row.episode)
-    return start.at > last.before.at and not any(last.before.at < time < start.at for time in times)
+    starts = by_file[start.path]
+    first = bisect_right(starts, last.before.at, key=lambda entry: entry[0])
+    between = range(first, bisect_left(starts, start.at, key=lambda entry: entry[0]))
+    return start.at > last.before.at and all(starts[index][1] == row.episode for index in between)
 
 
 def _share_labels(rows: list[Row], groups: list[list[Row]]) -> None:

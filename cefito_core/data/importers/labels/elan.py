@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from itertools import product
 from pathlib import Path, PureWindowsPath
 
@@ -60,14 +61,16 @@ def read_elan_table(path: Path, table: Table, videos: list[str]) -> list[Track] 
 
     Titles, where there are any, are in ELAN's own language, so the columns are told by what they hold.
     """
-    timed = [(line, cells) for line, cells in table if sum(_form([cell]) is not None for cell in cells) > 1]
+    timed = [(line, cells) for line, cells in table if sum(_form(cell) is not None for cell in cells) > 1]
     columns = _time_columns(path, timed) if timed else None
     if columns is None:
         return None
     first, begin, end, after, form = columns
-    header = next((cells for line, cells in reversed(table) if line < timed[0][0] and cells[after:]), [])
+    above = (cells for line, cells in table if line < timed[0][0] and not any(map(_form, cells)))
+    header = next((cells for cells in above if cells[after:] and all(cells[begin : after + 1])), [])
     for line, cells in table:
-        if line > timed[0][0] and cells != header and not (cells[end:] and _form([cells[begin], cells[end]])):
+        times = [_form(cell) for cell in (*cells[begin : begin + 1], *cells[end : end + 1])]
+        if (any(times) or line > timed[0][0]) and cells != header and not (times[1:] and all(times)):
             raise DataError(f"'{path}', line {line}: the row has no begin and end time. Mend or delete it.")
     tracks: dict[str, Track] = {}
     for line, cells in timed:
@@ -82,8 +85,17 @@ def read_elan_table(path: Path, table: Table, videos: list[str]) -> list[Track] 
     return list(tracks.values())
 
 
-def _form(cells: list[str]) -> str | None:
-    return next((form for form, pattern in _FORMS.items() if all(map(pattern.fullmatch, cells))), None)
+def _form(cell: str) -> str | None:
+    return next((form for form, pattern in _FORMS.items() if pattern.fullmatch(cell)), None)
+
+
+def _column_form(cells: list[str]) -> str | None:
+    """That of most cells, so that one faulty cell can be named by its line."""
+    found = Counter(map(_form, cells))
+    # A spreadsheet saves 2.000 as 2, so only a column without any decimals counts milliseconds.
+    if found["seconds"]:
+        found["seconds"] += found.pop("milliseconds", 0)
+    return found.most_common(1)[0][0]
 
 
 def _seconds(path: Path, line: int, cell: str, form: str) -> float:
@@ -93,8 +105,7 @@ def _seconds(path: Path, line: int, cell: str, form: str) -> float:
 def _time_columns(path: Path, rows: Table) -> tuple[int, int, int, int, str] | None:
     """The first column of times, those of begin and end, the first after all times, and their form."""
     width = min(len(cells) for _, cells in rows)
-    forms = [_form([cells[column] for _, cells in rows]) for column in range(width)]
-    # A spreadsheet saves 2.000 as 2, so only a whole table without decimals counts milliseconds.
+    forms = [_column_form([cells[column] for _, cells in rows]) for column in range(width)]
     kinds = ["number" if form in ("seconds", "milliseconds") else form for form in forms]
     for groups, size, first in product((3, 2), range(5, 0, -1), range(min(width, 3))):
         group, after = kinds[first : first + size], first + groups * size

@@ -91,7 +91,8 @@ class _Importer:
                     f"'{self._path}' has labels in several tiers or subjects: {', '.join(map(repr, tiers))}. "
                     "Choose those that hold the steps with --tier."
                 )
-            self._notes["other tiers were left out; choose with --tier"] += len(by_key) - len(keys)
+            others = [repr(tier) for key, tier in by_key.items() if key not in keys]
+            self._notes[f"tiers were left out ({', '.join(others)}); choose with --tier"] += len(others)
         return [tier for tier in tiers if name_key(tier) in keys]
 
     def _lasting(self, marks: list[Mark]) -> list[Mark]:

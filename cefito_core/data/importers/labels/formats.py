@@ -34,7 +34,7 @@ def read_tracks(path: Path) -> list[Track]:
         tracks = None if path.suffix.lower() in _UNREAD else _read(path)
     except (ElementTree.ParseError, zipfile.BadZipFile, json.JSONDecodeError, RecursionError) as error:
         raise DataError(f"label file '{path}' is damaged or cut short ({error}). Export it again.") from error
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise DataError(
             f"label file '{path}' is not laid out as its tool exports it ({type(error).__name__}: {error}). "
             "Export it again, or copy its steps into a steps.csv."
@@ -67,8 +67,8 @@ def _read(path: Path) -> list[Track] | None:
     table = read_table(path, text)
     if (header := boris_header(table)) is not None:
         return read_boris_table(path, table, header)
-    if table and "annotation_id" in table[0][1]:
-        return read_label_studio_table(path, table)
+    if (tracks := read_label_studio_table(path, table)) is not None:
+        return tracks
     return read_elan_table(path, table, videos)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from cefito_core.console import console
 from cefito_core.data.importers.labels.marks import Mark, Table, Track
 from cefito_core.data.importers.labels.videos import VIDEO_SUFFIXES
+from cefito_core.data.names import name_key
 
 _Record = dict[str, Any]
 _KEYS = re.compile(r'"(annotations|completions|annotation_id|timelinelabels|result)"\s*:')
@@ -20,10 +21,16 @@ def is_label_studio(text: str) -> bool:
     return bool(_KEYS.search(text))
 
 
-def read_label_studio_table(path: Path, table: Table) -> list[Track]:
-    """CSV and TSV are JSON-MIN, with JSON in the cells."""
-    rows = [[json.loads(c) if c.startswith("[{") else c for c in cells] for _, cells in table[1:]]
-    return read_label_studio(path, [dict(zip(table[0][1], row, strict=False)) for row in rows])
+def read_label_studio_table(path: Path, table: Table) -> list[Track] | None:
+    """CSV and TSV are JSON-MIN, with JSON in the cells. None if this table is not Label Studio's."""
+    titles = ([name_key(cell).replace(" ", "_") for cell in cells] for _, cells in table[:50])
+    for index, header in enumerate(titles):
+        if "annotation_id" in header:
+            rows = (
+                [json.loads(c) if c.startswith("[{") else c for c in row] for _, row in table[index + 1 :]
+            )
+            return read_label_studio(path, [dict(zip(header, row, strict=False)) for row in rows])
+    return None
 
 
 def read_label_studio(path: Path, content: Any) -> list[Track]:
@@ -68,23 +75,27 @@ def _track(data: _Record, annotations: list[_Record]) -> Track:
         if value.get("framesCount") and value.get("duration"):
             rates.append(value["framesCount"] / value["duration"])
         for name in value.get("timelinelabels") or value.get("labels") or ():
-            track.marks += _marks(region.get("from_name", ""), str(name), value)
+            track.marks += _marks(str(region.get("from_name") or ""), str(name), value)
     track.fps = next((float(rate) for rate in rates if rate), None)
     return track
 
 
-def _marks(control: str, name: str, value: _Record) -> Iterator[Mark]:
+def _frame(number: float | str) -> int:
     """Label Studio counts frames from 1."""
+    return max(round(float(number)) - 1, 0)
+
+
+def _marks(control: str, name: str, value: _Record) -> Iterator[Mark]:
     for span in value.get("ranges") or ():
-        yield Mark(control, name, max(span["start"] - 1, 0), max(span["end"] - 1, 0), frames=True)
+        yield Mark(control, name, _frame(span["start"]), _frame(span["end"]), frames=True)
     if "start" in value and "text" not in value:
         yield Mark(control, name, float(value["start"]), float(value["end"]))
     start = None
     # A box lasts from a key frame to the next one at which it is switched off.
-    for key in sorted(value.get("sequence") or (), key=lambda key: key["frame"]):
-        start = key["frame"] - 1 if start is None else start
+    for key in sorted(value.get("sequence") or (), key=lambda key: _frame(key["frame"])):
+        start = _frame(key["frame"]) if start is None else start
         if not key.get("enabled", True):
-            yield Mark(control, name, start, key["frame"] - 1, frames=True)
+            yield Mark(control, name, start, _frame(key["frame"]), frames=True)
             start = None
     if start is not None:
         yield Mark(control, name, start, None, frames=True)

@@ -142,7 +142,13 @@ class _Importer:
         start, end = (episode.record.get(f"videos/{camera}/{edge}_timestamp") for edge in ("from", "to"))
         if start is None:
             raise MissingError(f"does not say where it starts in the videos of {camera}")
-        return start, start + len(episode.clocks) / self._files.fps if end is None else end
+        if end is None:
+            file, starts = [f"videos/{camera}/{key}" for key in ("chunk_index", "file_index")], []
+            for other in self._files.episodes:
+                if all(other.get(key) == episode.record.get(key) for key in file):
+                    starts.append(other.get(f"videos/{camera}/from_timestamp") or 0)
+            end = min((later for later in starts if later > start), default=np.inf)
+        return start, end
 
     def _picture(self, cell: Record) -> bytes:
         """Until an episode is saved in full, its rows only name their pictures."""
@@ -167,6 +173,11 @@ class _Importer:
             console.print(f"note: left out {which} of '{self._root}', since the dataset {cause}.")
         if more := sum(len(indexes) for _, indexes in causes[_CAUSES_SHOWN:]):
             console.print(f"note: left out {more} more episodes for such causes.")
+        if disputed := self._labels.disputed_tasks:
+            console.print(
+                f"note: in {disputed} episodes of '{self._root}' the rows' task_index names another task "
+                "than the list of episodes does. The list was followed."
+            )
         if self._unpaired:
             console.print(
                 f"note: {self._unpaired} videos of '{self._root}' have more or fewer frames than their "

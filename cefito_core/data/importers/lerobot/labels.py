@@ -29,6 +29,7 @@ class Labels:
     """Reads each episode's task and steps, with the dataset's tables of names."""
 
     def __init__(self, meta: Path, fps: float) -> None:
+        self.disputed_tasks = 0  # Episodes whose rows name another task than their entry under meta/.
         self._meta = meta
         self._fps = fps
         self._names = {kind: _read_names(meta, kind) for kind in ("subtask", "task")}
@@ -40,8 +41,10 @@ class Labels:
             return ""
         listed = episode.get("tasks") or [""]
         tasks = [_text(task) for task in ([listed] if isinstance(listed, str) else listed)]
-        # LeRobot itself goes by the rows, and editing a task has left the list behind.
-        return by_rows[0][0] if by_rows else tasks[0]
+        if by_rows and (by_rows[0][0] in tasks or not tasks[0]):
+            return by_rows[0][0]
+        self.disputed_tasks += bool(by_rows)
+        return tasks[0]
 
     def steps(self, episode: Record, rows: pa.Table) -> list[RowSpan]:
         # Before sub-tasks had a column, people changed the task from frame to frame.
