@@ -22,6 +22,9 @@ from cefito_core.learning.facts.steps import Floats, Ints, Steps
 from cefito_core.learning.facts.things import Part, group_facts, merge_equal_results
 from cefito_core.learning.facts.toggles import Toggle, find_toggles
 
+_SECOND_CHANCES = 2
+_CAUGHT_ON = 0.9
+
 
 @dataclass(frozen=True)
 class Discovery:
@@ -71,6 +74,12 @@ def discover(reader: Reader, grids: Grids, steps: Steps, updates: Sequence[int])
         reader.set_facts(facts)
         fit_reader(reader, grids, steps, labels, count, fresh=fresh and not number)
         logits, left = read_all(reader, grids), len(updates) - 1 - number
+        # Facts about two moving things, such as "red on blue", take longer to catch on.
+        for _ in range(_SECOND_CHANCES if not number else 0):
+            if _share_learned(logits, steps, results) >= _CAUGHT_ON:
+                break
+            fit_reader(reader, grids, steps, labels, count, fresh=False)
+            logits = read_all(reader, grids)
         if not left:
             break
         results = merge_equal_results(logits > 0, steps, results)
@@ -93,6 +102,14 @@ def discover(reader: Reader, grids: Grids, steps: Steps, updates: Sequence[int])
         count_effects(part, logits, steps)
     beliefs = [follow(part, logits, steps, settled=True) for part in parts]
     return Discovery(facts, results, parts, logits, beliefs).keeping(range(len(parts)))
+
+
+def _share_learned(logits: Floats, steps: Steps, results: Ints) -> float:
+    """The share of training steps in which the reader sees the skill's result appear."""
+    among = np.flatnonzero((results[steps.skill] >= 0) & ~steps.failed & ~steps.validation)
+    fact = results[steps.skill[among]]
+    appears = (logits[steps.before[among], fact] < 0) & (logits[steps.after[among], fact] > 0)
+    return float(appears.mean()) if len(among) else 1.0
 
 
 def _results(skills: Sequence[str], toggling: set[int]) -> tuple[list[Phrase], Ints]:

@@ -31,7 +31,7 @@ class Features:
         self.keys: dict[Frame, Hashable] = {}
         self.backbone = Backbone(settings) if dataset.kind == "pictures" else None
         self._vectors: dict[Hashable, Tensor] = {}
-        self._folder = Path()
+        self._folder, self.views = Path(), 1
         if self.backbone is None:
             for frame, content in read_frames(dataset, frames):
                 self.keys[frame] = frame

@@ -54,14 +54,17 @@ class Grids:
     count: Tensor
 
     @classmethod
-    def load(cls, read: Callable[[int], Tensor], frames: int, projection: Projection) -> Grids:
-        count = torch.tensor([len(read(frame)) - 1 for frame in range(frames)])
-        first = frames + count.cumsum(0) - count
-        values = torch.empty(frames + int(count.sum()), *projection(read(0)).shape[1:], dtype=torch.float16)
+    def load(
+        cls, read: Callable[[int], Tensor], frames: int, most_views: int, projection: Projection
+    ) -> Grids:
+        # Rows that are never written take no memory.
+        values = torch.empty(frames * most_views, *projection(read(0)).shape[1:], dtype=torch.float16)
+        ends = [frames]
         for frame in range(frames):
             grids = projection(read(frame))
-            values[frame], values[first[frame] : first[frame] + count[frame]] = grids[0], grids[1:]
-        return cls(values, first, count)
+            ends.append(ends[-1] + len(grids) - 1)
+            values[frame], values[ends[-2] : ends[-1]] = grids[0], grids[1:]
+        return cls(values[: ends[-1]], torch.tensor(ends[:-1]), torch.tensor(ends).diff())
 
     @property
     def shape(self) -> torch.Size:

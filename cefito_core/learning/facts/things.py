@@ -13,7 +13,7 @@ from cefito_core.learning.facts.arguments import Phrase, pattern, shared_words
 from cefito_core.learning.facts.steps import Flags, Ints, Steps
 
 _EXCLUSIVE = 0.62
-_PATTERN_WEIGHT = 2.0  # in observed steps
+_MOST_VOTES = 6  # steps
 
 
 @dataclass
@@ -76,10 +76,12 @@ def group_facts(holds: Flags, steps: Steps, results: Ints, facts: Sequence[Phras
         [[numbers.setdefault(pattern(facts[a], facts[b]), len(numbers)) for b in used] for a in used]
     )
     kinds = kinds.reshape(held.shape)
-    shared = (np.bincount(kinds.ravel(), cleared.ravel()) + 0.5) / (
-        np.bincount(kinds.ravel(), held.ravel()) + 1
-    )
-    held, cleared = held + _PATTERN_WEIGHT, cleared + _PATTERN_WEIGHT * shared[kinds]
+    # A fact that the reader sees everywhere is never cleared, so no pair may outvote the others.
+    capped = np.minimum(held, _MOST_VOTES) * (1 - np.eye(len(used)))
+    held, cleared, flat = capped, cleared * capped / np.maximum(held, 1), kinds.ravel()
+    shared = (np.bincount(flat, cleared.ravel()) + 0.5) / (np.bincount(flat, held.ravel()) + 1)
+    weight = np.clip(np.bincount(flat) / 2, 1, 3 * _MOST_VOTES)[kinds]
+    held, cleared = held + weight, cleared + weight * shared[kinds]
     groups = [[int(fact)] for fact in used]
     while len(groups) > 1:
         # Clearing one way only may be a side effect, or a lid that hides a part from an untrained reader.

@@ -114,7 +114,7 @@ def _attempt(
 
     learned_from, checked_on = steps.frames_in(~steps.validation), steps.frames_in(steps.validation)
     projection = earlier.projection if earlier else Projection.fit(read, learned_from)
-    grids = Grids.load(read, len(steps.frames), projection)
+    grids = Grids.load(read, len(steps.frames), features.views, projection)
     width, updates = _size(steps, settings, earlier)
     reader = earlier.reader if earlier else Reader(*grids.shape[:2], grids.shape[-1], width)
     found = discover(reader.to(device), grids, steps, updates)

@@ -24,6 +24,10 @@ _FAINTEST = (-7.0, -1.0)
 def judge_things(found: Discovery, steps: Steps, played: Replay) -> list[Thing]:
     """A thing is blind where its changes are missed, or where it seems to change by itself."""
     checked, things = steps.validation & played.counted, []
+    fleeting = [
+        (played.values[steps.before, number] < len(part.facts)).mean() < 0.02
+        for number, part in enumerate(found.parts)
+    ]
     for number, part in enumerate(found.parts):
         acts, right = played.changes[steps.skill, number], played.right[:, number]
         blind = ""
@@ -31,8 +35,12 @@ def judge_things(found: Discovery, steps: Steps, played: Replay) -> list[Thing]:
             count, good = int((checked & among).sum()), int((checked & among & right).sum())
             if count - good > 1 and good < least * count:
                 blind = f"it {what} as predicted in only {good} of {count} validation steps"
-        if not (checked & acts).any() and acts.sum() >= FEWEST_EXAMPLES and right[acts].mean() < 0.7:
+        shown = acts & played.counted
+        if not (checked & acts).any() and shown.sum() >= FEWEST_EXAMPLES and right[shown].mean() < 0.7:
             blind = "its changes are not recognised even in the training episodes"
+        # One such thing may be a task's last step. Most of them cannot be.
+        if fleeting[number] and 2 * sum(fleeting) > len(fleeting):
+            blind = "no step starts with it done, so the reader may see only where the arm stopped"
         # A misread frame spoils the step before it and the step after it.
         wrong = (checked & ~right).sum() / 2 + 0.25 / len(found.parts)
         things.append(

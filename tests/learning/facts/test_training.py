@@ -1,5 +1,6 @@
 """Recipe `facts` from steps.csv to plans that the world judges."""
 
+import numpy as np
 import pytest
 
 from cefito_core.errors import DataError
@@ -121,3 +122,15 @@ def test_going_on_from_a_bundle_learns_a_new_skill(tmp_path):
     start = ("tray", "tray", "rack", "closed")
     plan = second.plan(cell.look(start), ["discard green vial", "move red vial to spinner"])
     assert sorted(plan.actions) == ["discard green vial", "move red vial to spinner", "open lid"]
+
+
+def test_single_steps_that_only_the_arm_gives_away_are_not_trusted(tmp_path):
+    rng, rows = np.random.default_rng(0), ["episode,action,recording,start,end"]
+    for number in range(300):
+        arm = np.outer([0, 1], np.eye(4)[number % 4])
+        np.save(tmp_path / f"{number}.npy", arm + rng.normal(0, 0.05, arm.shape))
+        rows.append(f"{number},{('wipe', 'stir', 'tap', 'wave')[number % 4]},{number}.npy,0,1")
+    (tmp_path / "steps.csv").write_text("\n".join(rows))
+    trained, _ = train(tmp_path, tmp_path / "bundle")
+    assert not trained.verdict.usable
+    assert all("where the arm stopped" in thing.blind for thing in trained.manifest.domain.things)

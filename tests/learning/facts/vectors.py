@@ -63,7 +63,7 @@ class Cell:
         return state
 
 
-def train(data, bundle, base=None, epochs=12):
+def train(data, bundle, base=None, epochs=6):
     dataset = read_dataset(data)
     settings = Settings(model="facts", min_confidence=0.8, epochs=epochs)
     trained = train_facts(dataset, split_episodes(dataset, 0), settings, torch.device("cpu"), base)
