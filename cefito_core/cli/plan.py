@@ -31,6 +31,9 @@ def plan(
     ] = None,
     min_confidence: Annotated[float | None, typer.Option(help="Below this, answer `uncertain`.")] = None,
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Search with no budget.")] = False,
+    screen: Annotated[
+        bool, typer.Option("--screen", help="Skip unpromising sequences: quicker, no proof.")
+    ] = False,
     device: scenes.Device = "auto",
     as_json: scenes.AsJson = False,
     picture: Annotated[Path | None, typer.Option(help="Draw start, goal and steps into this .png.")] = None,
@@ -45,6 +48,7 @@ def plan(
         exhaustive=exhaustive,
         wants=want or (),
         about=about or (),
+        screen=screen,
     )
     planner = Planner.load(bundle, device)
     console.print(planner.device_note)

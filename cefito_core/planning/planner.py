@@ -111,10 +111,21 @@ class Planner:
         prefer: Sequence[str] | None = None,
         wants: Iterable[str] = (),
         about: Iterable[str] = (),
+        screen: bool = False,
     ) -> Plan:
         """`answer`, with the fields of `Request` as arguments."""
         request = Request(
-            steps, task, forbidden, deadline_s, cancelled, min_confidence, exhaustive, prefer, wants, about
+            steps,
+            task,
+            forbidden,
+            deadline_s,
+            cancelled,
+            min_confidence,
+            exhaustive,
+            prefer,
+            wants,
+            about,
+            screen,
         )
         return self.answer(start, goal, request)
 

@@ -26,6 +26,8 @@ class Request:
     prefer: what remains of the plan being followed; it is kept unless another is clearly better.
     wants: skills whose results must hold at the end (recipe `facts`).
     about: only these things of the goal picture count, such as `red` (recipe `facts`).
+    screen: where search would score every sequence, score only the promising last steps; quicker on a
+        CPU, but never `optimal`. A facts bundle ignores it.
     """
 
     steps: int | None = None
@@ -38,6 +40,7 @@ class Request:
     prefer: Iterable[str] | None = ()
     wants: Iterable[str] = ()
     about: Iterable[str] = ()
+    screen: bool = False
 
     def __post_init__(self) -> None:
         for name in ("forbidden", "prefer", "wants", "about"):

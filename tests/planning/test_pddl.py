@@ -93,6 +93,8 @@ def parse(text):
 
 def holds(condition, atoms):
     head, *rest = condition
+    if head == "exists":
+        return holds(rest[1], atoms)
     if head in ("and", "or"):
         return (all if head == "and" else any)(holds(part, atoms) for part in rest)
     return (
@@ -161,6 +163,18 @@ def test_names_stay_text_and_never_collapse(as_arguments):
     files = export(Domain(things=[Thing(name="it")], facts=facts, skills=skills), (0,), (len(names),))
     assert all(text.isascii() for text in files.values())
     assert solve(files) == names
+
+
+def test_many_rules_on_pairs_do_not_blow_up_the_files_or_the_planner():
+    domain, start = domains.bins(5)
+    parts = range(3, 15)  # the facts of every part but the first
+    rules = [Rule(facts=(a, b)) for a in parts for b in parts if a // 3 < b // 3 and a % 3 == b % 3 != 2]
+    skills = [domain.skills[0], domain.skills[1].model_copy(update={"rules": rules}), *domain.skills[2:]]
+    domain = domain.model_copy(update={"skills": skills})
+    files = planner_of(domain).to_pddl(seen(domain, start), ["move part0 to bin1"])
+    assert "(exists " in files["domain.pddl"] and len(files["domain.pddl"]) < 5000
+    plan = solve(files)
+    assert len(plan) > 3 and Referee(domain).follow(start, plan)[0] == 1
 
 
 def test_a_skill_with_a_fault_or_a_likely_doubt_is_not_offered():

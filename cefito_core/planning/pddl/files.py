@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from cefito_core.planning.facts.domain import Domain
 from cefito_core.planning.facts.search import Problem
 from cefito_core.planning.pddl.lifting import Lifted, write
-from cefito_core.planning.pddl.names import Action, Names
+from cefito_core.planning.pddl.names import UNIT, UNIT_TYPE, Action, Names
 
 SKILLS = "skills.json"
 SIGNATURE = "; Learned by CEFITO."
@@ -18,6 +18,7 @@ _REQUIRED_BY = {
     "(or ": ":disjunctive-preconditions",
     "(not (and ": ":disjunctive-preconditions",
     "(= ?": ":equality",
+    "(exists ": ":existential-preconditions",
     "(when ": ":conditional-effects",
     "(increase ": ":action-costs",
 }
@@ -57,11 +58,10 @@ def _domain(domain: Domain, names: Names, usable: Sequence[int], costs: list[int
     predicates += [_declared(a.result, a) for a in names.actions if used.pop(a.result, None) is not None]
     predicates += [f"{_comment(domain.facts[fact].name)}\n    ({name})" for name, fact in used.items()]
     sections = [write((":requirements", ":strips", ":typing", ":negative-preconditions", *needed))]
-    if names.objects:
-        sections.append(write((":types", *names.objects)))
-        sections.append(
-            _block(":constants", [f"{' '.join(o)} - {kind}" for kind, o in names.objects.items()])
-        )
+    objects = names.objects | ({UNIT_TYPE: [UNIT]} if _REQUIRED_BY["(exists "] in needed else {})
+    if objects:
+        sections.append(write((":types", *objects)))
+        sections.append(_block(":constants", [f"{' '.join(o)} - {kind}" for kind, o in objects.items()]))
     sections.append(_block(":predicates", predicates))
     if costs:
         varying = [_declared(a.cost, a) for a in names.actions if not _one_cost(a, costs)]

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from cefito_core.planning.facts.domain import Domain, Skill
 from cefito_core.planning.facts.rules import Facts, simplest
-from cefito_core.planning.pddl.names import Action, Atom, Names
+from cefito_core.planning.pddl.names import UNIT_TYPE, Action, Atom, Names
 
-# Planners multiply out the `or` of each rule of several facts, so more than these are split into cases.
+# Planners multiply out the `or` of each rule of several facts, so more than these get another form.
 _MOST_JOINT_RULES = 3
 
 
@@ -134,18 +134,31 @@ class Lifted:
         return Clause(kind, tuple(self._names.atoms[fact] for fact in facts)).replaced(names)
 
     def _cases(self, number: int, rules: Sequence[Facts]) -> list[str]:
-        """Conditions that say that none of `rules` holds."""
-        facts = self._domain.facts
-        shared = Counter(facts[fact].thing for rule in rules if len(rule) > 1 for fact in rule).most_common(1)
-        if not shared or shared[0][1] <= _MOST_JOINT_RULES:
-            return sorted(str(self._in_parameters(number, "rule", rule)) for rule in rules)
-        rivals, ways = set(self._domain.facts_of(shared[0][0])), []
-        for fact in sorted(rivals):
-            left = [tuple(f for f in rule if f != fact) for rule in rules if rivals & set(rule) <= {fact}]
-            holds = str(self._in_parameters(number, "set", [fact]))
-            if () not in left:
-                ways.append(join("and", [holds, *self._cases(number, left)]))
-        return [join("or", ways)] if ways else [holds, f"(not {holds})"]
+        """Conditions that say that none of `rules` holds, in a form that planners do not blow up."""
+
+        def none_of(some: Iterable[Facts]) -> list[str]:
+            return sorted({str(self._in_parameters(number, "rule", rule)) for rule in some})
+
+        def all_of(facts: Facts) -> list[str]:
+            return [write(atom) for atom in self._in_parameters(number, "rule", facts).atoms]
+
+        joint = [rule for rule in rules if len(rule) > 1]
+        if len(joint) <= _MOST_JOINT_RULES:
+            return none_of(rules)
+        singles = none_of(rule for rule in rules if len(rule) == 1)
+        # Often one thing is in nearly all of them, and each of its facts leaves simple rules.
+        ((thing, _),) = Counter(self._domain.facts[f].thing for rule in joint for f in rule).most_common(1)
+        rivals = set(self._domain.facts_of(thing))
+        left = {
+            fact: [tuple(f for f in rule if f != fact) for rule in joint if rivals & set(rule) <= {fact}]
+            for fact in sorted(rivals)
+        }
+        if all(sum(len(rule) > 1 for rule in some) <= _MOST_JOINT_RULES for some in left.values()):
+            ways = [join("and", [*all_of((fact,)), *none_of(some)]) for fact, some in left.items()]
+            return [*singles, join("or", ways)]
+        # Under a quantifier, planners derive the condition instead of multiplying it out.
+        held = join("or", [join("and", all_of(rule)) for rule in joint])
+        return [*singles, f"(not (exists (?any - {UNIT_TYPE}) {held}))"]
 
     def _test(self, skills: Sequence[int]) -> str:
         """A test of as few arguments as tell these skills from the action's others."""

@@ -17,6 +17,7 @@ _RESERVED = re.compile(
     r"|total-time|true|undefined|when|within"
 )
 _LONGEST = 60
+UNIT_TYPE, UNIT = "unit-kind", "the-unit"  # for a quantifier to range over
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Names:
     """steps: one for each skill. atoms: one for each fact. objects: by type."""
 
     def __init__(self, domain: Domain) -> None:
-        self._taken: set[str] = set()
+        self._taken = {UNIT_TYPE, UNIT}
         words = dict.fromkeys(word for skill in domain.skills for word in skill.arguments)
         objects = {word: self._claim(word, "item") for word in words}
         by_template: dict[tuple[str, int], Action] = {}

@@ -78,7 +78,7 @@ class SequenceModel:
         try:
             with self._turn(poll):
                 if request.exhaustive or not settings.proposal:
-                    exhaustive_search(tree)
+                    missed = min(missed, exhaustive_search(tree, request.screen))
                 else:
                     if request.deadline_s is not None:
                         guided_search(tree, width=1)  # have a whole plan in hand early
