@@ -88,7 +88,9 @@ def discover(reader: Reader, grids: Grids, steps: Steps, updates: Sequence[int])
         ]
         facts, logits, settled = list(base), logits[:, : len(base)], left == 1
         for part in parts:
-            if len(part.facts) == 1 or (settled and starts_elsewhere(part, logits, steps)):
+            # "None of them" comes as late as it can, for it would excuse a reader that misses a fact.
+            alone = len(part.facts) == 1 and (settled or steps.repeats(part.own))
+            if alone or (settled and starts_elsewhere(part, logits, steps)):
                 part.rest = len(facts)
                 facts.append(_unnamed(_rest_name(part, facts)))
         logits = np.pad(logits, ((0, 0), (0, len(facts) - len(base))))
@@ -96,7 +98,7 @@ def discover(reader: Reader, grids: Grids, steps: Steps, updates: Sequence[int])
         for part in parts:
             count_effects(part, logits, steps)
         labels = full_labels(
-            parts, [follow(part, logits, steps, settled=settled) for part in parts], len(facts)
+            parts, [follow(part, logits, steps, settled=settled) for part in parts], len(facts), steps
         )
     for part in parts:
         count_effects(part, logits, steps)

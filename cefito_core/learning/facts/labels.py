@@ -85,7 +85,7 @@ def follow(part: Part, logits: Floats, steps: Steps, *, settled: bool) -> Floats
     return belief
 
 
-def full_labels(parts: Sequence[Part], beliefs: Sequence[Floats], facts: int) -> Labels:
+def full_labels(parts: Sequence[Part], beliefs: Sequence[Floats], facts: int, steps: Steps) -> Labels:
     """Label each thing wherever `follow` is sure of it."""
     holds, weight = (np.zeros((len(beliefs[0]), facts), np.float32) for _ in range(2))
     may_appear = np.zeros((len(parts[0].table), facts), bool)
@@ -94,6 +94,10 @@ def full_labels(parts: Sequence[Part], beliefs: Sequence[Floats], facts: int) ->
         known = belief[:, : len(columns)]
         holds[:, columns] = known > 0.5
         weight[:, columns] = known.max(axis=1, keepdims=True) > _SURE
+        if part.rest is None:
+            # That the reader sees none of the facts counts only where a later step bears it out.
+            earlier = steps.frames_before(part.own)
+            weight[np.ix_(earlier[belief[earlier, -1] > _SURE], columns)] = 1
         # A fact that holds in few frames would otherwise be cheapest to overlook.
         rarity = np.clip(((1 - known.mean(axis=0)) / (known.mean(axis=0) + 1e-3)) ** 0.5, 1, 6)
         weight[:, columns] *= np.where(known > 0.5, rarity, 1)

@@ -73,6 +73,18 @@ class Steps:
         """[skills]: how often each was seen to work."""
         return np.bincount(self.skill[~self.failed], minlength=len(self.skills))
 
+    def repeats(self, skills: Sequence[int]) -> bool:
+        """Whether a tenth of these skills' steps follow another of them in their episode."""
+        episodes = np.cumsum(self.place == 0)[np.isin(self.skill, skills) & ~self.failed]
+        return len(np.unique(episodes)) < 0.9 * len(episodes)
+
+    def frames_before(self, skills: Sequence[int]) -> Ints:
+        """The frames that one of these skills follows, sooner or later, in their episode."""
+        own = np.flatnonzero(np.isin(self.skill, skills) & ~self.failed)
+        episode, last = np.cumsum(self.place == 0), np.full(len(self) + 1, -1)
+        last[episode[own]] = own
+        return np.unique(self.before[np.arange(len(self)) <= last[episode]])
+
     def frames_in(self, chosen: Flags) -> Ints:
         """The distinct frames of the chosen steps."""
         return np.unique([self.before[chosen], self.after[chosen]])

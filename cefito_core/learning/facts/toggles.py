@@ -26,15 +26,14 @@ _SAME = 0.85  # two bits that agree, or disagree, this often are one
 
 @dataclass(frozen=True)
 class Toggle:
-    """on: [frames], a first reading. skills: those that flip it. cell: camera, row and column."""
+    """on: [frames], a first reading. skills: those that flip it."""
 
     on: Flags
     skills: tuple[int, ...]
-    cell: tuple[int, ...]
 
 
 def find_toggles(grids: Grids, steps: Steps) -> list[Toggle]:
-    """Each part of the scene that some skill switches both on and off, in reading order."""
+    """Each part of the scene that some skill switches both on and off."""
     chosen = np.flatnonzero(~steps.validation & ~steps.failed)
     chosen = np.random.default_rng(0).permutation(chosen)[:_MOST_STEPS]
     skill = torch.tensor(steps.skill[chosen])
@@ -42,7 +41,8 @@ def find_toggles(grids: Grids, steps: Steps) -> list[Toggle]:
     common = (member.sum(dim=0) >= _FEWEST_EXAMPLES).nonzero()[:, 0]
     found = []
     for cell in np.ndindex(*grids.shape[:3]) if len(common) else ():
-        features = _whiten(grids.recorded[(slice(None), *cell)].float())
+        raw = grids.recorded[(slice(None), *cell)].float()
+        features = _whiten(raw)
         before, after = features[steps.before[chosen]], features[steps.after[chosen]]
         moments = (member.T @ (before[:, :, None] * after[:, None]).flatten(1)).unflatten(
             1, (len(before.T), -1)
@@ -51,18 +51,23 @@ def find_toggles(grids: Grids, steps: Steps) -> list[Toggle]:
             values = features @ direction
             on = (values > _midpoint(values)).numpy()
             flipping, accuracy = _flips(on, steps)
-            if flipping and accuracy >= _LEAST_ACCURACY:
+            # Where a cell sees two lids, whether they are alike is flipped by the skills of both.
+            if (
+                accuracy >= _LEAST_ACCURACY
+                and flipping
+                and not any(_sets(before, after, skill == s) for s in flipping)
+            ):
                 clarity = float(
                     (values - torch.where(torch.tensor(on), values[on].mean(), values[~on].mean())).std()
                 )
-                found.append((clarity - accuracy, Toggle(on ^ on[0], flipping, cell)))
+                found.append((clarity - accuracy, Toggle(on ^ _is_dimmer(raw, on), flipping)))
     kept: list[Toggle] = []
     for _, toggle in sorted(found, key=lambda entry: entry[0]):
         # A cell between two lamps may show whether they are alike, which adds nothing.
         known = [a.on for a in kept] + [a.on ^ b.on for place, a in enumerate(kept) for b in kept[:place]]
         if all(1 - _SAME < (toggle.on == bits).mean() < _SAME for bits in known):
             kept.append(toggle)
-    return sorted(kept, key=lambda toggle: toggle.cell)
+    return sorted(kept, key=lambda toggle: toggle.skills)
 
 
 def _whiten(features: Tensor) -> Tensor:
@@ -80,6 +85,18 @@ def _directions(moments: Tensor, counts: Tensor, common: Tensor) -> Tensor:
         values, vectors = torch.linalg.eigh(torch.einsum("ns,sij->nij", signs, moments) / counts.sum())
         directions = vectors[values[:, -1] > 0.5][:, :, -1]
     return directions.T
+
+
+def _sets(before: Tensor, after: Tensor, own: Tensor) -> bool:
+    """Whether the `own` steps all lead from one look of the cell to another, which outlasts other steps."""
+    first, last = before[own].mean(dim=0), after[own].mean(dim=0)
+    held, holds = ((features - (first + last) / 2) @ (last - first) > 0 for features in (before, after))
+    return bool((holds & ~held)[own].float().mean() > 0.85 and holds[held & ~own].float().mean() > 0.5)
+
+
+def _is_dimmer(raw: Tensor, on: Flags) -> bool:
+    """Which state is which is arbitrary, but has to stay the same when training goes on with more data."""
+    return bool(raw[on].mean() < raw[~on].mean())
 
 
 def _midpoint(values: Tensor) -> Tensor:
