@@ -95,21 +95,22 @@ class Estimate:
                     rows.setdefault(thing, {})[other] = _nearest(table, goals)
             if thing not in rows:
                 self.alone[facts] = _nearest(distances.alone[thing], ends[thing])
+        self._any_alone = bool(self.alone.any())
         self.bills = _stack(space, rows) if rows else None
 
     def __call__(self, states: Ints) -> Floats:
         """[things, n] to [n]; infinite where the goal is out of reach."""
-        total: Floats = self.alone.take(states).sum(axis=0)
+        total: Floats = self.alone.take(states).sum(axis=0) if self._any_alone else np.zeros(states.shape[1])
         places = self._place.take(states) if self.bills or self.parity else states
         if self.bills:
             things, sizes, partners, offsets, table = self.bills
             chunk = max(1, _CHUNK_CELLS // partners.size)
             for first in range(0, len(total), chunk):
                 part = places[:, first : first + chunk]
-                cells = part[partners]
+                cells = part.take(partners, axis=0)
                 cells *= sizes
                 cells += offsets
-                cells += part[things]
+                cells += part.take(things, axis=0)
                 total[first : first + chunk] += table.take(cells).max(axis=1).sum(axis=0)
         return total + self.parity(places) if self.parity else total
 

@@ -110,7 +110,7 @@ class _Beam:
             width = width_for(count)
             paid, ahead = spent[parents] + tolls, self._estimate(children)
             left = None if problem.steps is None else problem.steps - len(trail) - 1
-            if not left:
+            if not left and not ahead.all():
                 near = np.flatnonzero(ahead == 0)
                 arrived = near[problem.accepted[children[:, near]].all(axis=0)]
                 for child in arrived[paid[arrived].argsort()[:BEST_K]]:
@@ -143,8 +143,7 @@ class _Beam:
         self, states: Ints, paid: Floats, promise: Floats, width: int, seen: dict[bytes, float]
     ) -> tuple[Ints, float]:
         """The most promising states that were not reached as cheaply before, and the best of the rest."""
-        hopeful = np.flatnonzero(promise < self._bound)
-        order = hopeful[promise[hopeful].argsort(kind="stable")]
+        order = promise.argsort(kind="stable")[: np.count_nonzero(promise < self._bound)]
         kept: list[int] = []
         for first in range(0, len(order), 4 * width):
             part = order[first : first + 4 * width]

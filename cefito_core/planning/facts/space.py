@@ -45,7 +45,7 @@ class Conjunctions:
 
     def held(self, states: Ints) -> tuple[Ints, ...]:
         """The numbers of the rules that hold, and of the states in which they do."""
-        return np.nonzero((states[self.things] == self.facts[:, :, None]).all(axis=1))
+        return tuple((states.take(self.things, axis=0) == self.facts[:, :, None]).all(axis=1).nonzero())
 
 
 class Space:
@@ -89,7 +89,9 @@ class Space:
         joint_doubts = [one for one in doubts if len(one[1].facts) > 1]
         self.joint_doubts = Conjunctions([(n, rule.facts) for n, rule in joint_doubts], self.thing_of)
         self.joint_tolls = np.array([self._doubt_toll(rule) for _, rule in joint_doubts])
-        self._has_doubts = bool(doubts)
+        self._has_doubts = bool(self.doubted.any())
+        # A skill that changes some thing wherever it can start needs no test for having done nothing.
+        self._may_idle = not (~self.by_thing(~self.changes & ~self.barred)).any(axis=1).all()
 
     def by_thing(self, marked: Bools) -> Bools:
         """[..., facts] to [..., things]: whether any fact of the thing is marked."""
@@ -102,7 +104,7 @@ class Space:
         if len(self.joint.skills):
             rules, columns = self.joint.held(states)
             startable[columns, self.joint.skills[rules]] = False
-        return self.apply(states, *np.divmod(np.flatnonzero(startable), len(allowed)))
+        return self.apply(states, *np.divmod(startable.ravel().nonzero()[0], len(allowed)))
 
     def apply(self, states: Ints, parents: Ints, skills: Ints) -> Children:
         """Run each of `skills` in its column `parents` of `states`, and leave out what changes nothing."""
@@ -111,13 +113,12 @@ class Space:
         after, tolls = self.after.take(cells), self.tolls.take(skills)
         if self._has_doubts:
             tolls += self.doubted.take(cells).sum(axis=0)
-        if len(self.joint_tolls):
-            rules, columns = self.joint_doubts.held(states)
+        rules, columns = self.joint_doubts.held(states) if len(self.joint_tolls) else (parents[:0],) * 2
+        if len(rules):
             places = columns * len(self.tolls) + self.joint_doubts.skills[rules]
             extra = np.bincount(places, self.joint_tolls[rules], states.shape[1] * len(self.tolls))
             tolls += extra[parents * len(self.tolls) + skills]
-        changed = (after != before).any(axis=0)
-        if changed.all():
+        if not self._may_idle or (changed := (after != before).any(axis=0)).all():
             return Children(parents, skills, after, tolls)
         return Children(parents[changed], skills[changed], after[:, changed], tolls[changed])
 
