@@ -27,7 +27,7 @@ class Request:
     wants: skills whose results must hold at the end (recipe `facts`).
     about: only these things of the goal picture count, such as `red` (recipe `facts`).
     screen: where search would score every sequence, score only the promising last steps; quicker on a
-        CPU, but never `optimal`. A facts bundle ignores it.
+        CPU, but no longer a proof. A facts bundle ignores it.
     """
 
     steps: int | None = None
