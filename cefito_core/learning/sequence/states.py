@@ -18,6 +18,7 @@ from cefito_core.planning.sequence.honesty import Experience
 # typical step. The lower one leaves room for a few skills whose effect the camera does not see.
 _SAME_STATE = (0.08, 0.25)
 _SMALL_STEP = 0.05  # the quantile
+_KNOWN_STATE = 0.75  # of a small step; between two known states there is nothing else to mistake them for
 _FEWEST_EPISODES = 2  # a state of a single episode joins nothing
 _NOWHERE = 100.0  # far from any learned state
 
@@ -74,14 +75,17 @@ def _compare_ends(states: Tensor, latents: Latents, val: Sequence[Episode]) -> E
     changed = energy(states[before, :1], states[after]).flatten()
     unchanged = energy(states[earlier, :1], states[before]).flatten()
     low, high = (share * float(changed.median()) for share in _SAME_STATE)
-    limit = min(max(float(changed.quantile(_SMALL_STEP)) / 2, low), high)
+    small = float(changed.quantile(_SMALL_STEP))
+    limit = min(max(small / 2, low), high)
+    wider = max(limit, _KNOWN_STATE * small)
     hits, mistakes = (
-        (float((gaps <= limit).float().mean()) * len(before) + 0.5) / (len(before) + 1)
+        (float((gaps <= wider).float().mean()) * len(before) + 0.5) / (len(before) + 1)
         for gaps in (unchanged, changed)
     )
     moved = energy(latents.values[before, 0], latents.values[after, 0])
     return Experience(
         same_state=limit,
+        same_known_state=wider,
         same_latent=float(moved.quantile(_SMALL_STEP)) / 4,
         reached_confidence=hits / (hits + mistakes),
     )

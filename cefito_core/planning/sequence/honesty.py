@@ -21,6 +21,7 @@ class Experience(BaseModel):
     """What training showed, and how the search's own answers fared on validation episodes.
 
     same_state: the energy between two learned states up to which they are one state.
+    same_known_state: the wider limit for two pictures that each show a state of training.
     same_latent: the like between two latents, which unseen states must also meet to count as one.
     reached_confidence: how often pictures that passed this comparison showed one state.
     answers: logistic weights for `confidence.answer_evidence`, the bias last; None: not fitted.
@@ -31,6 +32,7 @@ class Experience(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     same_state: float
+    same_known_state: float
     same_latent: float
     reached_confidence: float = Field(ge=0, le=1)
     answers: tuple[float, float, float, float] | None = None
@@ -90,8 +92,9 @@ def recall(calibration: Calibration, graphs: Graphs, start: Observation, goal: O
     distances, step_cost = graphs.run("recall", start.latent[None], goal.latent[None])
     from_start, from_goal, states_apart, latents_apart = distances.tolist()
     unseen = tuple(end for end, gap in (("start", from_start), ("goal", from_goal)) if gap > known.same_state)
-    # Away from the training data, the learned space may have dropped the very thing that differs.
-    same = states_apart <= known.same_state and (not unseen or latents_apart <= known.same_latent)
+    same = states_apart <= known.same_known_state
+    if unseen:  # away from the training data, the learned space may have dropped the very thing that differs
+        same = states_apart <= known.same_state and latents_apart <= known.same_latent
     return Recalled(same, unseen, step_cost)
 
 
