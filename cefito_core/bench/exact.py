@@ -82,6 +82,7 @@ def bench_exact(device: str, threads: int, fp16: bool) -> tuple[Figures, Times]:
     console.print(planner.device_note)
     predictor, cases = model.predictor.to(planner.device), torch.randn(max(_ROUNDS.values()), 2, 1, _LATENT)
     answers: dict[tuple[int, int], set[tuple[int, ...]]] = {}
+    screened: dict[tuple[int, int], set[tuple[int, ...]]] = {}
 
     def theirs(steps: int, batch: int, case: int) -> None:
         start, goal = cases[case].to(planner.device)
@@ -89,13 +90,15 @@ def bench_exact(device: str, threads: int, fp16: bool) -> tuple[Figures, Times]:
             tuple(published_search(predictor, start, goal, steps, batch))
         )
 
-    def ours(steps: int, case: int) -> None:
+    def ours(steps: int, screen: bool, case: int) -> None:
         start, goal = (Observation(latent[0].numpy(), True) for latent in cases[case])
-        actions = planner.rank(start, goal, steps)[0][0].actions
-        answers.setdefault((steps, case), set()).add(tuple(map(planner.actions.index, actions)))
+        actions = planner.rank(start, goal, steps, screen=screen)[0][0].actions
+        found = screened if screen else answers
+        found.setdefault((steps, case), set()).add(tuple(map(planner.actions.index, actions)))
 
     console.print("Finding the baseline's best batch size.")
-    ours(3, 0)
+    for steps in _ROUNDS if planner.device == "cuda" else (3,):  # a GPU is slow once for each shape
+        ours(steps, False, 0)
     tuned_at = 4 if planner.device == "cuda" else 3
     tries = time_in_turns(
         {str(size): functools.partial(theirs, tuned_at, size) for size in _BATCHES[planner.device]}, range(3)
@@ -106,7 +109,8 @@ def bench_exact(device: str, threads: int, fp16: bool) -> tuple[Figures, Times]:
         console.print(f"Timing exact search at T={steps}.")
         rivals = {
             f"baseline_t{steps}": functools.partial(theirs, steps, batch),
-            f"exact_t{steps}": functools.partial(ours, steps),
+            f"exact_t{steps}": functools.partial(ours, steps, False),
+            f"screened_t{steps}": functools.partial(ours, steps, True),
         }
         times |= time_in_turns(rivals, range(rounds))
     peak = _peak_flops(torch.device(planner.device))
@@ -114,6 +118,9 @@ def bench_exact(device: str, threads: int, fp16: bool) -> tuple[Figures, Times]:
         "exact_speedup_t3": ratio(times, "baseline_t3", "exact_t3"),
         "exact_speedup_t4": ratio(times, "baseline_t4", "exact_t4"),
         "same_best_plan": all(len(plans) == 1 for plans in answers.values()),
+        "screened_speedup_t3": ratio(times, "baseline_t3", "screened_t3"),
+        "screened_speedup_t4": ratio(times, "baseline_t4", "screened_t4"),
+        "screened_same_best_plan": screened == answers,
         "share_of_peak": _search_flops(settings, 4) / (times["exact_t4"]["median"] / 1000) / peak,
         "peak_gflops": peak / 1e9,
         "baseline_batch": batch,
