@@ -11,12 +11,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cefito_core.learning.facts.grids import Grids
-from cefito_core.learning.facts.reader import Reader
-from cefito_core.learning.facts.steps import Flags, Floats, Steps
+from cefito_core.learning.facts.reader import Reader, pool
+from cefito_core.learning.facts.steps import Flags, Floats, Ints, Steps
 
 _BATCH_STEPS = 16
 _LEARNING_RATE = 6e-3
 _WEIGHT_DECAY = 0.05
+_GUIDANCE = 0.5
 _NOISE = 0.3  # in standard deviations of the features
 
 
@@ -25,11 +26,13 @@ class Labels:
     """holds, weight: [frames, facts]; a weight of 0 means unknown.
 
     may_appear: [skills, facts], what a skill can bring about. Any other fact that appears costs energy.
+    results: [skills], the fact to look for where each one changes the picture, or -1.
     """
 
     holds: Floats
     weight: Floats
     may_appear: Flags
+    results: Ints | None = None
 
 
 def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updates: int, fresh: bool) -> None:
@@ -47,6 +50,8 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
         reader.parameters(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
     )
     noise = _NOISE * torch.randn(4 * _BATCH_STEPS, *grids.shape, device=device)
+    usual = _change(grids, steps, draws[:256]).mean(dim=0)
+    usual = usual + usual.mean()
     for update, batch in enumerate(draws.reshape(updates, -1)):
         done = update / updates
         rate = _LEARNING_RATE * min(1, (update + 1) / 30) * (0.5 + 0.5 * math.cos(math.pi * done))
@@ -54,11 +59,16 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
         frames = np.concatenate([steps.before[batch], steps.after[batch]])
         # Drawing new noise for each batch would take as long as the reader does.
         blur = noise[torch.randperm(len(noise))[: len(frames)]].roll(update, dims=-1)
-        logits = reader(grids.random_views(frames).to(device).float() + blur)
+        maps = reader.maps(grids.random_views(frames).to(device).float() + blur)
+        logits = pool(maps)
         misread = F.binary_cross_entropy_with_logits(logits, holds[frames], weight[frames], reduction="sum")
         loss = misread * scale / len(frames)
         if done > 0.3 or not fresh:
             loss = loss + scale * _unexplained(*logits.chunk(2), may_appear[steps.skill[batch]])
+        if labels.results is not None:
+            result = np.where(steps.failed[batch], -1, labels.results[steps.skill[batch]])
+            change = (_change(grids, steps, batch) / usual).to(device)
+            loss = loss + _where_it_changed(maps, change, torch.tensor(result, device=device))
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(reader.parameters(), 1.0, foreach=True)
@@ -70,6 +80,22 @@ def read_all(reader: Reader, grids: Grids) -> Floats:
     """The logits [frames, facts] of the pictures as they were recorded."""
     parts = grids.recorded.split(128)
     return torch.cat([reader(part.to(reader.vectors)).cpu() for part in parts]).numpy()
+
+
+def _change(grids: Grids, steps: Steps, chosen: Ints) -> Tensor:
+    """[chosen, cameras, side, side]: how much these steps changed each place."""
+    difference = grids.recorded[steps.after[chosen]].float() - grids.recorded[steps.before[chosen]]
+    return difference.square().mean(dim=-1) + 1e-6
+
+
+def _where_it_changed(maps: Tensor, change: Tensor, result: Tensor) -> Tensor:
+    """Each step's result must rise among the places that it changed more than steps usually do.
+
+    Over the whole picture, a rare fact settles on some place that only goes along with it, and stays there.
+    """
+    own = maps.unflatten(0, (2, -1)).take_along_dim(result.clamp(min=0).view(1, -1, 1, 1, 1, 1), dim=-1)
+    before, after = (own[..., 0] + 2 * change.log()).flatten(2).logsumexp(dim=-1)
+    return _GUIDANCE * (F.softplus(before - after) * (result >= 0)).mean()
 
 
 def _unexplained(before: Tensor, after: Tensor, may_appear: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ def first_labels(steps: Steps, results: Ints, facts: Sequence[Phrase]) -> Labels
                     break
                 if trust > weight[frames[other], fact]:
                     holds[frames[other], fact], weight[frames[other], fact] = value, trust
-    return Labels(holds, weight, results[:, None] == np.arange(len(facts)))
+    return Labels(holds, weight, results[:, None] == np.arange(len(facts)), results)
 
 
 def follow(part: Part, logits: Floats, steps: Steps, *, settled: bool) -> Floats:
@@ -98,6 +98,10 @@ def full_labels(parts: Sequence[Part], beliefs: Sequence[Floats], facts: int, st
             # That the reader sees none of the facts counts only where a later step bears it out.
             earlier = steps.frames_before(part.own)
             weight[np.ix_(earlier[belief[earlier, -1] > _SURE], columns)] = 1
+            if len(columns) == 1:  # with no rival to hold it back, it would spread over the other episodes
+                episode = np.cumsum(steps.place == 0)
+                shown = np.isin(episode, episode[np.isin(steps.skill, part.own)])
+                weight[np.ix_(np.setdiff1d(np.arange(len(weight)), steps.frames_in(shown)), columns)] = 0
         # A fact that holds in few frames would otherwise be cheapest to overlook.
         rarity = np.clip(((1 - known.mean(axis=0)) / (known.mean(axis=0) + 1e-3)) ** 0.5, 1, 6)
         weight[:, columns] *= np.where(known > 0.5, rarity, 1)
