@@ -38,14 +38,14 @@ def main(bundle: Path, data: Path, frames: int = 300, threads: int = 0, device: 
         for start, goal in pairs:
             rig.goals.publish(to_image(goal))
             rig.wait(1.0)
-            encoded, frame, followed = library.encode(goal), to_image(start), None
+            encoded, frame = library.encode(goal), to_image(start)
             for turn in range(_WARM_UP + frames // len(pairs)):
                 number += 1
                 frame.header.stamp.sec = number
                 ros_s, plan = _round_trip(rig, frame)
                 time.sleep(_PAUSE_S)
                 began = time.perf_counter()
-                followed = library.plan(start, encoded, prefer=followed).actions or followed
+                library.plan(start, encoded)
                 library_s = time.perf_counter() - began
                 time.sleep(_PAUSE_S)
                 if turn >= _WARM_UP:

@@ -10,21 +10,27 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import typer
 
+import cefito_core
+
 _SEE = "See docs/install.md."
 _ROS_PROBE = """
 import rclpy, diagnostic_msgs.msg, sensor_msgs.msg, std_srvs.srv
+from cefito_ros.distro import problem
+if problem():
+    raise SystemExit(problem())
 from rclpy.utilities import get_rmw_implementation_identifier
 print(get_rmw_implementation_identifier())
 """
 _INTERFACES_PROBE = """
-from cefito.action import ComputePlan
+from cefito.action import PlanFor
 from rclpy.type_support import check_for_type_support
-check_for_type_support(ComputePlan)
+check_for_type_support(PlanFor)
 """
 _BRIDGE_PROBE = """
 from cv_bridge import CvBridge
@@ -36,14 +42,16 @@ _RUNTIME_PROBE = "import onnxruntime; print(onnxruntime.__version__)"
 # ONNX Runtime lists CUDA even when its libraries are missing; only a loaded model tells.
 _CUDA_PROBE = """
 import onnxruntime, onnxruntime.datasets, sys
-from cefito_core.planning.runtime import cuda_problem
-if problem := cuda_problem():
+from cefito_core.planning.cuda import cuda_problem, library_problem
+if problem := cuda_problem() or library_problem():
     sys.exit(problem + ".")
 model, cuda = onnxruntime.datasets.get_example("sigmoid.onnx"), "CUDAExecutionProvider"
 if cuda not in onnxruntime.InferenceSession(model, providers=[cuda]).get_providers():
     sys.exit("CUDA's libraries are missing or of another version. "
              f"Run: pip install 'onnxruntime-gpu[cuda,cudnn]=={onnxruntime.__version__}'")
 """
+_CARD_PROBE = "from cefito_core.planning.cuda import has_nvidia_card; raise SystemExit(not has_nvidia_card())"
+_SUPPORTED = ("jazzy", "kilted")
 _FIRST_FOR_CUDA_13 = (1, 27)
 
 
@@ -57,16 +65,29 @@ class Finding:
 
 
 def doctor() -> None:
-    """Check ROS, cv_bridge against NumPy, and ONNX Runtime against CUDA. Exits 1 on a problem."""
-    findings = [*_check_ros(), *_check_runtime()]
+    """Check which copy runs, ROS, cv_bridge against NumPy, and ONNX Runtime. Exits 1 on a problem."""
+    findings = [*_check_copies(), *_check_ros(), *_check_runtime()]
     for finding in findings:
         typer.echo(f"{finding.verdict:8}{finding.subject}: {finding.text}")
     if any(finding.verdict == "problem" for finding in findings):
         raise typer.Exit(1)
 
 
+def _check_copies() -> list[Finding]:
+    running = Path(cefito_core.__file__).parent
+    findings = [Finding("CEFITO", "ok", f"runs from {running}, with {sys.executable}.")]
+    copies = dict.fromkeys(Path(folder, running.name, "__init__.py").resolve() for folder in sys.path)
+    for copy in copies:
+        if copy.exists() and copy != Path(cefito_core.__file__).resolve():
+            text = f"the copy in {copy.parent} is hidden by that one, so updating it changes nothing. {_SEE}"
+            findings.append(Finding("CEFITO", "note", text))
+    return findings
+
+
 def _check_ros() -> list[Finding]:
     works, said = _probe(_ROS_PROBE)
+    if "Jazzy or Kilted" in said:
+        return [Finding("ROS", "problem", said)]
     if not works:
         fix = "Source /opt/ros/jazzy/setup.bash"
         if (sys.platform, platform.machine()) == ("linux", "x86_64"):
@@ -75,8 +96,9 @@ def _check_ros() -> list[Finding]:
         absent = "No module named 'rclpy'" in said and "ROS_DISTRO" not in os.environ
         return [Finding("ROS", "note" if absent else "problem", f"the nodes cannot run ({said}). {fix}")]
     findings = [Finding("ROS", "ok", f"rclpy works with {said}.")]
-    if (distro := os.environ.get("ROS_DISTRO", "jazzy")) != "jazzy":
-        findings.append(Finding("ROS", "note", f"this is {distro}; CEFITO is made for jazzy."))
+    if (distro := os.environ.get("ROS_DISTRO", "jazzy")) not in _SUPPORTED:
+        text = f"ROS_DISTRO is {distro}. The nodes work on Jazzy and Kilted, and not on Humble or Iron."
+        findings.append(Finding("ROS", "note", text))
 
     works, said = _probe(_INTERFACES_PROBE)
     fix = f"Run colcon build and source install/setup.bash, or reinstall with pip. {_SEE}"
@@ -110,6 +132,8 @@ def _check_runtime() -> list[Finding]:
     if not works:
         return [Finding("ONNX Runtime", "problem", f"it does not load ({said}). Reinstall it. {_SEE}")]
     runtime = Finding("ONNX Runtime", "ok", f"{', '.join(wheels) or 'onnxruntime'} {said} loads.")
+    if driver is None and not _probe(_CARD_PROBE)[0]:
+        return [runtime, Finding("Device", "ok", "planning uses the CPU.")]
     return [runtime, _check_cuda(has_driver=driver is not None)]
 
 
@@ -117,9 +141,8 @@ def _check_cuda(*, has_driver: bool) -> Finding:
     works, said = _probe(_CUDA_PROBE)
     if works:
         return Finding("CUDA", "ok", "ONNX Runtime starts on the GPU.")
-    if has_driver:
-        return Finding("CUDA", "problem", f"there is a GPU, but planning would use the CPU: {said}")
-    return Finding("CUDA", "note", f"planning uses the CPU: {said}")
+    verdict: Literal["note", "problem"] = "problem" if has_driver else "note"
+    return Finding("CUDA", verdict, f"there is a GPU, but planning would use the CPU: {said}")
 
 
 def _wheel_fault(wheels: dict[str, str], driver_cuda: int | None) -> str | None:

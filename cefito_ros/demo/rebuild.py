@@ -1,4 +1,4 @@
-"""Rebuild the demo's committed model and frames: `python -m cefito_ros.demo.rebuild WORK`."""
+"""Rebuild the committed model and frames of the scene: `python -m cefito_ros.demo.rebuild WORK`."""
 
 from __future__ import annotations
 

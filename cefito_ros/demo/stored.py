@@ -1,4 +1,4 @@
-"""The demo's committed model and frames."""
+"""The demo's committed models, and the frames of the scene."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from cefito_core.console import console
 from cefito_core.data.media.pictures import read_picture
 from cefito_core.errors import BundleError, needs_extra
 from cefito_core.files import cache_folder, is_occupied
+from cefito_core.planning.bundle import read_manifest
 
 ASSETS = Path(__file__).parent / "assets"
 MODEL = ASSETS / "model"
@@ -49,7 +50,12 @@ def demo_bundle(model: Path = MODEL) -> Path:
     bundle = cache_folder() / "demo" / checksum.hexdigest()[:16]
     if not is_occupied(bundle):
         console.print("First run: downloading the image encoder and assembling the demo's bundle.")
-        with needs_extra("train"):
-            from cefito_core.learning.export.repack import rebuild_bundle
-        rebuild_bundle(model, bundle)
+        if read_manifest(model).model == "facts":
+            with needs_extra("demo"):
+                from cefito_ros.demo.borrowed import join
+            join(model, bundle)
+        else:
+            with needs_extra("train"):
+                from cefito_core.learning.export.repack import rebuild_bundle
+            rebuild_bundle(model, bundle)
     return bundle

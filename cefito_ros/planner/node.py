@@ -10,17 +10,16 @@ from typing import Any
 
 from cefito import msg
 from diagnostic_msgs.msg import DiagnosticArray
-from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from std_srvs.srv import Trigger
 
-from cefito_core import Planner
-from cefito_core.errors import BundleError, CefitoError, SettingsError
+from cefito_core.errors import CefitoError
 from cefito_ros.planner import health
 from cefito_ros.planner.action import PlanActions
 from cefito_ros.planner.facts import FactsTopic
 from cefito_ros.planner.goals import Goal, GoalTopics
+from cefito_ros.planner.lifecycle import load_planner, survive_invalid_transitions
 from cefito_ros.planner.messages import info_message
 from cefito_ros.planner.pictures import PlanPictures
 from cefito_ros.planner.search import Searcher
@@ -74,7 +73,7 @@ class PlannerNode(LifecycleNode):
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1.0, self._report, clock=steady)
         self._alarm = self.create_timer(1.0, self._advance, clock=steady, autostart=False)
-        self._survive_invalid_transitions()
+        survive_invalid_transitions(self)
 
         self._stop(_UNCONFIGURED)
         if self._settings.current.autostart and self.trigger_configure() == SUCCESS:
@@ -83,7 +82,7 @@ class PlannerNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._configured = self._settings.current
         try:
-            planner = _load(self._configured)
+            planner = load_planner(self._configured)
             self._camera_topics = camera_topics(self._configured.cameras, planner.cameras)
         except Exception as error:  # rclpy would swallow it without a word
             self.get_logger().error(str(error) if isinstance(error, CefitoError) else traceback.format_exc())
@@ -237,42 +236,6 @@ class PlannerNode(LifecycleNode):
         goal = Goal.of(view)
         self._goals.take(goal)
         return Trigger.Response(success=True, message=f"The goal is now {goal.id}.")
-
-    def _survive_invalid_transitions(self) -> None:
-        """rclpy raises out of the executor on a transition that the state does not offer.
-
-        https://github.com/ros2/rclpy/issues/1209
-        """
-        service = next(service for service in self.services if service.srv_type is ChangeState)
-        change: Callable[..., ChangeState.Response] = service.callback
-
-        def guarded(request: ChangeState.Request, response: ChangeState.Response) -> ChangeState.Response:
-            try:
-                return change(request, response)
-            except RuntimeError:
-                self.get_logger().warning(
-                    f"Transition {request.transition.id} is not possible in this state."
-                )
-                return ChangeState.Response(success=False)
-
-        service.callback = guarded
-
-
-def _load(settings: PlannerSettings) -> Planner:
-    if not settings.bundle:
-        raise SettingsError("The parameter 'bundle' is not set. Set it to a folder from `cefito train`.")
-    planner = Planner.load(
-        settings.bundle,
-        settings.device,
-        threads=settings.threads or None,
-        fp16=settings.fp16,
-        tensorrt=settings.tensorrt,
-    )
-    if planner.manifest.kind != "pictures":
-        raise BundleError(
-            f"{settings.bundle} was trained on features. A camera needs one trained on pictures."
-        )
-    return planner
 
 
 def main() -> None:

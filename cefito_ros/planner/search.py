@@ -74,5 +74,6 @@ class Searcher:
         rest = followed[-len(plan.actions) :] if plan.actions else []
         if rest and rest != plan.actions:
             with contextlib.suppress(DeadlineError):
-                return self.answer(view, goal, replace(request, prefer=rest), deadline)
+                kept = self.answer(view, goal, replace(request, prefer=rest), deadline)
+                return kept if kept.actions else plan
         return plan

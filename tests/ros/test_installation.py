@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from packaging.requirements import Requirement
 
+import cefito_core
+from cefito_core.planning.cuda import has_nvidia_card
 from cefito_ros.runtime.local import dds_profile
 from tests.ros.probe import PATIENCE_S
 
@@ -65,12 +67,12 @@ def unactivated(tmp_path):
 def doctor(tmp_path):
     """doctor(files) runs the command with those files first on PATH and on PYTHONPATH."""
 
-    def doctor(files):
+    def doctor(files, distro="kilted"):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text)
             (tmp_path / name).chmod(0o755)
-        env = os.environ | {"PATH": str(tmp_path), "PYTHONPATH": str(tmp_path)}
+        env = os.environ | {"PATH": str(tmp_path), "PYTHONPATH": f"{ROOT}:{tmp_path}", "ROS_DISTRO": distro}
         command = [sys.executable, "-m", "cefito_core", "doctor"]
         return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
@@ -87,6 +89,37 @@ def test_doctor_passes_this_installation(doctor):
     assert report.returncode == 0, report.stdout
     for subject in ("ROS", "Interfaces", "cv_bridge", "ONNX Runtime"):
         assert f"ok      {subject}:" in report.stdout
+    assert f"runs from {Path(cefito_core.__file__).parent}," in report.stdout
+    assert "ROS_DISTRO" not in report.stdout
+    assert ("CUDA" in report.stdout) == has_nvidia_card()
+
+
+def test_the_nodes_and_doctor_say_that_humble_is_too_old(doctor, tmp_path):
+    """Its `create_timer` stands for its rclpy. A second copy of CEFITO lies behind the one that runs."""
+    humble = "import rclpy.node; rclpy.node.Node.create_timer = lambda self, period, callback: None"
+    report = doctor({"sitecustomize.py": humble, "cefito_core/__init__.py": ""}, "humble")
+    refusal = "need ROS 2 Jazzy or Kilted, and the rclpy of Humble is older"
+    assert (report.returncode, refusal in report.stdout) == (1, True)
+    assert f"the copy in {tmp_path / 'cefito_core'} is hidden" in report.stdout
+
+    script = (ROOT / "cmake/executable.py.in").read_text().replace("@CEFITO_VENV@", "")
+    (tmp_path / "planner").write_text(script.replace("@module@", "cefito_ros.planner.node"))
+    env = os.environ | {"PYTHONPATH": f"{ROOT}:{tmp_path}", "ROS_DISTRO": "humble"}
+    node = subprocess.run(
+        [sys.executable, tmp_path / "planner"], env=env, capture_output=True, text=True, timeout=PATIENCE_S
+    )
+    assert (node.returncode, refusal in node.stderr, "Traceback" in node.stderr) == (1, True, False)
+
+
+def test_doctor_names_a_missing_cudnn(doctor):
+    working_driver = (
+        "from cefito_core.planning import cuda\n"
+        "cuda.cuda_problem, cuda._loads = lambda: None, lambda library: 'cudnn' not in library"
+    )
+    driver = "#!/bin/sh\necho '| CUDA Version: 13.0 |'"
+    report = doctor({"nvidia-smi": driver, "sitecustomize.py": working_driver})
+    assert report.returncode == 1
+    assert "libcudnn.so.9 cannot be loaded. Run: pip install" in report.stdout
 
 
 def test_doctor_outlives_a_crashing_cv_bridge_and_sees_both_wheels(doctor):
