@@ -14,7 +14,7 @@ from cefito_core.planning.sequence.confidence import confidence
 from cefito_core.planning.sequence.honesty import Experience
 from cefito_core.settings import Settings
 
-BLANK = Experience(same_state=0.1, same_known_state=0.2, same_latent=0.1, reached_confidence=1)
+BLANK = Experience(same_state=0.1, same_latent=0.1, reached_confidence=1)
 
 
 def trials(true_energy):

@@ -73,24 +73,20 @@ class Distances:
 @pytest.mark.parametrize(
     ("distances", "skills", "status", "cause", "words"),
     [
-        ((0, 0, 0.15, 9), [], "goal_reached", "", ""),
-        ((0, 0, 0.5, 0), [], "uncertain", "unreachable", "Start and goal differ"),
-        ((1, 1, 0.05, 0.05), [], "goal_reached", "", ""),
-        ((1, 1, 0.15, 0.05), [], "uncertain", "unseen", "state of the start or the goal,"),
-        ((1, 0, 0.05, 9), [], "uncertain", "unseen", "state of the start,"),
-        ((0, 0, 1, 1), ["open"], "planned", "", ""),
-        ((0, 1, 1, 1), ["open"], "uncertain", "unseen", "state of the goal,"),
-        ((0, 0, 1, 1), ["open", "pour"], "uncertain", "seldom", "'pour', which training showed only 2"),
+        ((0, 0, 0.05, 9, 1), [], "goal_reached", "", ""),
+        ((0, 0, 0.5, 9, 0), [], "goal_reached", "", ""),
+        ((0, 0, 1, 1, -1), ["open"], "uncertain", "unreachable", "No recorded steps"),
+        ((0, 0, 0.5, 0, 1), [], "uncertain", "unreachable", "Start and goal differ"),
+        ((1, 1, 0.05, 0.05, 0), [], "goal_reached", "", ""),
+        ((1, 0, 0.05, 9, 0), [], "uncertain", "unseen", "state of the start,"),
+        ((0, 0, 1, 1, 1), ["open"], "planned", "", ""),
+        ((0, 1, 1, 1, 1), ["open"], "uncertain", "unseen", "state of the goal,"),
+        ((0, 0, 1, 1, 1), ["open", "pour"], "uncertain", "seldom", "'pour', which training showed only 2"),
     ],
 )
 def test_the_decision(distances, skills, status, cause, words):
     known = honesty.Experience(
-        same_state=0.1,
-        same_known_state=0.2,
-        same_latent=0.1,
-        reached_confidence=0.9,
-        unseen_confidence=0.2,
-        seldom={"pour": 2},
+        same_state=0.1, same_latent=0.1, reached_confidence=0.9, unseen_confidence=0.2, seldom={"pour": 2}
     )
     calibration = honesty.Calibration(energy_weight=1, confidence=(0, 0, 0, 5), experience=known)
     scene = Observation(np.zeros(3, np.float32), True)

@@ -43,15 +43,16 @@ def judge(
     if not manifest.planning.proposal:  # as published: it never refuses, and each search is exhaustive
         return manifest.model_copy(update={"validation": exact_matches(manifest, model, latents, val)})
     known = KnownStates(model.state, latents, train, val)
-    model.recall = Recall(known.centres, torch.zeros(manifest.max_steps, len(manifest.actions)))
+    # With the length given, the windows asked are just what users will ask, so the fit to them is enough.
+    only_as_shown = manifest.settings["refuse_unfamiliar"] and not manifest.needs_steps
+    steps_apart = known.steps_apart() if only_as_shown else known.steps_apart().abs()
+    model.recall = Recall(known.centres, steps_apart, torch.zeros(manifest.max_steps, len(manifest.actions)))
     manifest = _with(manifest, known.experience)
     figures = exact_matches(manifest, model, latents, val)
     if manifest.needs_steps:
         figures = _blend(manifest, model, latents, train, val, figures)
     answers = ask(Planner(manifest, TorchGraphs(model)), latents, known, train, val)
-    # With the length given, the windows asked are just what users will ask, so no cap is needed.
-    cap_unseen = manifest.settings["refuse_unfamiliar"] and not manifest.needs_steps
-    experience = fit_answers(known.experience, answers, cap_unseen)
+    experience = fit_answers(known.experience, answers, only_as_shown)
     experience = experience.model_copy(update={"seldom": _seldom(manifest.actions, train, earlier)})
     verdict, shares = give_verdict(manifest, experience, answers)
     return _with(manifest, experience).model_copy(update={"validation": figures | shares, "verdict": verdict})

@@ -47,14 +47,21 @@ class Probe(nn.Module):
 
 
 class Recall(nn.Module):
-    """states: [n, state], each one that several episodes showed. no_cost: zeros [steps, skills]."""
+    """states: [n, state], each one that several episodes showed. no_cost: zeros [steps, skills].
+
+    steps_apart: [n, n], the fewest recorded steps from one state to another; -1 where none lead there.
+    """
 
     states: Tensor
+    steps_apart: Tensor
     no_cost: Tensor
 
-    def __init__(self, states: Tensor, no_cost: Tensor, probe: Probe | None = None) -> None:
+    def __init__(
+        self, states: Tensor, steps_apart: Tensor, no_cost: Tensor, probe: Probe | None = None
+    ) -> None:
         super().__init__()
         self.register_buffer("states", states.contiguous())
+        self.register_buffer("steps_apart", steps_apart.contiguous())
         self.register_buffer("no_cost", no_cost)
         self.probe = probe
 
@@ -65,7 +72,8 @@ class Recall(nn.Module):
             return None
         prefix = "recall.probe."
         probe = {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
-        return cls(weights["recall.states"], weights["recall.no_cost"], Probe(**probe) if probe else None)
+        states, steps_apart, no_cost = (weights[f"recall.{x}"] for x in ("states", "steps_apart", "no_cost"))
+        return cls(states, steps_apart, no_cost, Probe(**probe) if probe else None)
 
 
 class RecallGraph(nn.Module):
@@ -74,14 +82,15 @@ class RecallGraph(nn.Module):
         self.state, self.recall = state, recall
 
     def forward(self, start: Tensor, goal: Tensor) -> tuple[Tensor, Tensor]:
-        """Two latents [1, latent] to distances [4] and the probe's cost [steps, skills].
+        """Two latents [1, latent] to distances [5] and the probe's cost [steps, skills].
 
-        The distances are energies: from start and from goal to the nearest remembered state, between their
-        states, and between their latents.
+        Four distances are energies: from start and from goal to the nearest remembered state, between their
+        states, and between their latents. The last is `steps_apart` for those nearest states.
         """
         recall, states = self.recall, self.state(torch.cat([start, goal]))
-        nearest = energy(states[:, None], recall.states).amin(dim=1)
-        distances = torch.cat([nearest, energy(states[:1], states[1:]), energy(start, goal)])
+        gaps, nearest = energy(states[:, None], recall.states).min(dim=1)
+        steps = recall.steps_apart.index_select(0, nearest[:1])[0].index_select(0, nearest[1:])
+        distances = torch.cat([gaps, energy(states[:1], states[1:]), energy(start, goal), steps])
         if recall.probe is None:
             return distances, recall.no_cost.clone()
         return distances, recall.probe(start, goal, recall.no_cost.shape[1])[0]

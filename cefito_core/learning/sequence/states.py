@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import torch
+from scipy.sparse.csgraph import shortest_path
 from torch import Tensor, nn
 
 from cefito_core.data.episodes import Episode, Frame, frames_of
@@ -18,7 +19,6 @@ from cefito_core.planning.sequence.honesty import Experience
 # typical step. The lower one leaves room for a few skills whose effect the camera does not see.
 _SAME_STATE = (0.08, 0.25)
 _SMALL_STEP = 0.05  # the quantile
-_KNOWN_STATE = 0.75  # of a small step; between two known states there is nothing else to mistake them for
 _FEWEST_EPISODES = 2  # a state of a single episode joins nothing
 _NOWHERE = 100.0  # far from any learned state
 
@@ -57,6 +57,13 @@ class KnownStates:
         number = self._nearest[self._rows[frame]]
         return None if number < 0 else number
 
+    def steps_apart(self) -> Tensor:
+        """[n, n]: the fewest recorded steps from one state to another; -1 where none lead there."""
+        joined = torch.zeros(len(self.centres), len(self.centres))
+        for (before, _), after in self._outcomes.items():
+            joined[before, after] = 1
+        return torch.tensor(shortest_path(joined.numpy(), unweighted=True)).float().nan_to_num(posinf=-1)
+
     def reaches(self, start: Frame, skills: Sequence[str], goal: Frame) -> bool | None:
         """Whether the recorded steps lead by `skills` from `start` to `goal`; None if they do not tell."""
         state = self.of(start)
@@ -75,17 +82,14 @@ def _compare_ends(states: Tensor, latents: Latents, val: Sequence[Episode]) -> E
     changed = energy(states[before, :1], states[after]).flatten()
     unchanged = energy(states[earlier, :1], states[before]).flatten()
     low, high = (share * float(changed.median()) for share in _SAME_STATE)
-    small = float(changed.quantile(_SMALL_STEP))
-    limit = min(max(small / 2, low), high)
-    wider = max(limit, _KNOWN_STATE * small)
+    limit = min(max(float(changed.quantile(_SMALL_STEP)) / 2, low), high)
     hits, mistakes = (
-        (float((gaps <= wider).float().mean()) * len(before) + 0.5) / (len(before) + 1)
+        (float((gaps <= limit).float().mean()) * len(before) + 0.5) / (len(before) + 1)
         for gaps in (unchanged, changed)
     )
     moved = energy(latents.values[before, 0], latents.values[after, 0])
     return Experience(
         same_state=limit,
-        same_known_state=wider,
         same_latent=float(moved.quantile(_SMALL_STEP)) / 4,
         reached_confidence=hits / (hits + mistakes),
     )

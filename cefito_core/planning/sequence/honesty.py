@@ -21,7 +21,6 @@ class Experience(BaseModel):
     """What training showed, and how the search's own answers fared on validation episodes.
 
     same_state: the energy between two learned states up to which they are one state.
-    same_known_state: the wider limit for two pictures that each show a state of training.
     same_latent: the like between two latents, which unseen states must also meet to count as one.
     reached_confidence: how often pictures that passed this comparison showed one state.
     answers: logistic weights for `confidence.answer_evidence`, the bias last; None: not fitted.
@@ -32,7 +31,6 @@ class Experience(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     same_state: float
-    same_known_state: float
     same_latent: float
     reached_confidence: float = Field(ge=0, le=1)
     answers: tuple[float, float, float, float] | None = None
@@ -70,11 +68,13 @@ class Recalled(NamedTuple):
     """Start and goal, compared with each other and with the states of training.
 
     same: they show one state. unseen: `start`, `goal`, both or neither.
+    unreachable: both are known, and no recorded steps lead from the one to the other.
     step_cost: [steps, skills], a simple probe's opinion, which search adds to its own.
     """
 
     same: bool = False
     unseen: tuple[str, ...] = ()
+    unreachable: bool = False
     step_cost: NDArray[np.float32] | None = None
 
 
@@ -90,12 +90,13 @@ def recall(calibration: Calibration, graphs: Graphs, start: Observation, goal: O
     if (known := calibration.experience) is None:
         return Recalled()
     distances, step_cost = graphs.run("recall", start.latent[None], goal.latent[None])
-    from_start, from_goal, states_apart, latents_apart = distances.tolist()
+    from_start, from_goal, states_apart, latents_apart, steps_apart = distances.tolist()
     unseen = tuple(end for end, gap in (("start", from_start), ("goal", from_goal)) if gap > known.same_state)
-    same = states_apart <= known.same_known_state
+    close = states_apart <= known.same_state
     if unseen:  # away from the training data, the learned space may have dropped the very thing that differs
-        same = states_apart <= known.same_state and latents_apart <= known.same_latent
-    return Recalled(same, unseen, step_cost)
+        return Recalled(close and latents_apart <= known.same_latent, unseen, False, step_cost)
+    same = close or steps_apart == 0
+    return Recalled(same, unseen, not same and steps_apart < 0, step_cost)
 
 
 def plan_confidence(calibration: Calibration, plan: Scored, skills: Sequence[str], ends: Recalled) -> float:
@@ -103,7 +104,7 @@ def plan_confidence(calibration: Calibration, plan: Scored, skills: Sequence[str
     alone = confidence(calibration.confidence, plan.energy, plan.surprise, len(skills))
     if (known := calibration.experience) is None:
         return alone
-    if not skills:
+    if not skills or ends.unreachable:
         return known.reached_confidence if ends.same else 0.0
     return known.confidence(alone, skills, bool(ends.unseen))
 
@@ -128,6 +129,9 @@ def decide(
     refusal = Plan.doubted(best, optimal, needed)
     if known is None:
         return refusal
+    if ends.unreachable:
+        reason = "No recorded steps lead from the start's state to the goal's. If some can, record them."
+        return replace(refusal, reason=reason, cause="unreachable")
     if seldom := [skill for skill in best.actions if skill in known.seldom]:
         reason = (
             f"The best plan needs {seldom[0]!r}, which training showed only {known.seldom[seldom[0]]} "
