@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import permutations
 
 import torch
 from scipy.sparse.csgraph import shortest_path
@@ -20,6 +21,8 @@ from cefito_core.planning.sequence.honesty import Experience
 _SAME_STATE = (0.08, 0.25)
 _SMALL_STEP = 0.05  # the quantile
 _FEWEST_EPISODES = 2  # a state of a single episode joins nothing
+_TWO_LOOKS = 2.0  # times the limit for one state, which is still less than a small step
+_NO_STEP = 1e-4  # the length of an edge between two looks; zero would mean no edge
 _NOWHERE = 100.0  # far from any learned state
 
 
@@ -48,6 +51,11 @@ class KnownStates:
             for (before, skill, after), _ in reversed(steps.most_common())
             if before is not None and after is not None
         }
+        self._looks: dict[tuple[object, ...], set[int]] = defaultdict(set)
+        for before, skill, after in steps:
+            if before is not None and after is not None:
+                self._looks["from", before, skill].add(after)
+                self._looks["to", after, skill].add(before)
         # Good and Turing's estimate: the next step is new as often as the steps so far occurred only once.
         leaving = [count for (before, _, _), count in steps.items() if before is not None]
         self.unrecorded_share = leaving.count(1) / sum(leaving) if leaving else 1.0
@@ -62,7 +70,13 @@ class KnownStates:
         joined = torch.zeros(len(self.centres), len(self.centres))
         for (before, _), after in self._outcomes.items():
             joined[before, after] = 1
-        return torch.tensor(shortest_path(joined.numpy(), unweighted=True)).float().nan_to_num(posinf=-1)
+        # One state may have two looks, as when the arm hides something. Those are close, and one skill joins
+        # both to the same state.
+        for looks in self._looks.values():
+            for one, other in permutations(looks, 2):
+                if energy(self.centres[one], self.centres[other]) <= _TWO_LOOKS * self.experience.same_state:
+                    joined[one, other] = _NO_STEP
+        return torch.tensor(shortest_path(joined.numpy())).float().round().nan_to_num(posinf=-1)
 
     def reaches(self, start: Frame, skills: Sequence[str], goal: Frame) -> bool | None:
         """Whether the recorded steps lead by `skills` from `start` to `goal`; None if they do not tell."""
