@@ -13,6 +13,7 @@ from cefito_core.learning.facts.arguments import Phrase, pattern, shared_words
 from cefito_core.learning.facts.steps import Flags, Ints, Steps
 
 _EXCLUSIVE = 0.62
+_SAME_SUBJECT = 0.15
 _MOST_VOTES = 6  # steps
 
 
@@ -67,6 +68,8 @@ def merge_equal_results(holds: Flags, steps: Steps, results: Ints) -> Ints:
 def group_facts(holds: Flags, steps: Steps, results: Ints, facts: Sequence[Phrase]) -> list[list[int]]:
     """Join facts whose skills clear each other, the clearest evidence first."""
     used = np.unique(results[results >= 0])
+    if not len(used):
+        return []
     done = _steps_by_result(steps, results, holds.shape[1])[:, used]
     before, after = holds[steps.before][:, used], holds[steps.after][:, used]
     held, cleared = done.T @ before, done.T @ (before & ~after)
@@ -82,10 +85,13 @@ def group_facts(holds: Flags, steps: Steps, results: Ints, facts: Sequence[Phras
     shared = (np.bincount(flat, cleared.ravel()) + 0.5) / (np.bincount(flat, held.ravel()) + 1)
     weight = np.clip(np.bincount(flat) / 2, 1, 3 * _MOST_VOTES)[kinds]
     held, cleared = held + weight, cleared + weight * shared[kinds]
+    # Where nothing leaves the waste bin, no step contradicts a reader that takes it for the rack. Names do.
+    subjects = np.array([facts[fact].subject for fact in used])
+    cleared += _SAME_SUBJECT * held * ((subjects[:, None] == subjects) & (subjects != ""))
     groups = [[int(fact)] for fact in used]
     while len(groups) > 1:
         # Clearing one way only may be a side effect, or a lid that hides a part from an untrained reader.
-        exclusive = (cleared / held + (cleared / held).T) / 2 - np.eye(len(groups))
+        exclusive = (cleared / held + (cleared / held).T) / 2 - 2 * np.eye(len(groups))
         first, second = sorted(np.unravel_index(exclusive.argmax(), exclusive.shape))
         if exclusive[first, second] < _EXCLUSIVE:
             break
