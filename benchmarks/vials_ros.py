@@ -160,7 +160,8 @@ def main(
             noticed += len(call.result.failed_actions)
             endings[_OUTCOMES[call.result.outcome]] += 1
             console.print(
-                f"Goal {number}, {'met' if cell.state == goal else 'NOT met'}: {call.result.message}"
+                f"Goal {number}, {'met' if cell.state == goal else 'NOT met'}: {call.result.message} "
+                f"So far: {dict(cell.counts)}"
             )
         seconds = round(time.monotonic() - began)
     figures = {"goals": goals, "reached": reached, "false_goal_reached": false_claims, "endings": endings}

@@ -1,6 +1,6 @@
 """The simulated scene with planner and executor: ros2 launch cefito scene.launch.py bundle:=PATH
 
-`cefito demo` prints the path of its bundle. This also takes the arguments of robot.launch.py.
+`cefito demo --scene` prints the path of its bundle. This also takes the arguments of robot.launch.py.
 """
 
 from launch import LaunchDescription
