@@ -17,7 +17,7 @@ from cefito_core.planning.facts.estimate import Distances
 from cefito_core.planning.facts.explain import WaysBack, differences, explain, listed
 from cefito_core.planning.facts.goal import Target, make_target
 from cefito_core.planning.facts.reachable import out_of_reach
-from cefito_core.planning.facts.reading import Interpreter
+from cefito_core.planning.facts.reading import PLAINLY, Interpreter
 from cefito_core.planning.facts.search import Problem, search
 from cefito_core.planning.facts.shortlist import Shortlister
 from cefito_core.planning.facts.space import Space
@@ -65,7 +65,7 @@ class FactsModel:
         """What was seen. An observation that was made by hand has only the facts' probabilities."""
         if seen.sight is not None:
             return seen.sight
-        logits = self.domain.temperature * (np.log(np.maximum(seen.latent, 1e-12)) + 100)
+        logits = self.domain.temperature * (np.log(np.maximum(seen.latent, 1e-12)) + PLAINLY)
         return Sight(self._interpreter.read(logits.astype(np.float32)))
 
     def target(self, goal: Observation | None, request: Request) -> Target:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cefito_core.planning.facts.domain import Domain, State
 
+PLAINLY = 6.0  # the logit beyond which a fact is seen no better
 _WORST_PATCHES = 8
 _WIDESPREAD = 0.4  # of a picture's patches; a hand covers fewer, another camera more
 
@@ -50,6 +51,8 @@ class Interpreter:
         """`logits` [facts] are the reader's, each from the place where its fact shows best."""
         rivals = np.where(self._members, logits.astype(np.float64) / self._domain.temperature, -np.inf)
         state = rivals.argmax(axis=1)
+        # A thing that shows plainly in two places, as beside a look-alike, is in neither for sure.
+        rivals = np.minimum(rivals, PLAINLY)
         shares = np.exp(rivals - rivals.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)
         unseen = logits[state] < self._faintest[state]
