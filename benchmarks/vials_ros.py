@@ -91,7 +91,13 @@ class VialsCell(SkillServer):
         """Whether the work was done before the skill was told to stop."""
         begin, end = self._layout, self.world.lay_out(after, self._rng, self._layout)
         way = list(np.linspace(0, 1, _WAY_STEPS + 1)[1:])
-        for share in [*way, 0.0, 0.0, *way] if self._rng.random() < FUMBLE_SHARE else way:
+        way = [*way, 0.0, 0.0, *way] if self._rng.random() < FUMBLE_SHARE else way
+        began = time.monotonic()
+        # By the clock, as a real arm moves: a busy machine must not stretch the way.
+        while (step := int((time.monotonic() - began) * _WAY_STEPS / WAY_S)) < len(way):
+            if should_stop():
+                return False
+            share = way[step]
             moving = {
                 thing: (value, tuple(np.add(begin[thing][1], share * np.subtract(point, begin[thing][1]))))
                 for thing, (value, point) in end.items()
@@ -100,8 +106,6 @@ class VialsCell(SkillServer):
             layout = {thing: (self.world.value(shown, thing), at) for thing, (_, at) in moving.items()}
             self._picture = self.world.draw(shown, self._rng, layout)
             time.sleep(WAY_S / _WAY_STEPS)
-            if should_stop():
-                return False
         self._layout = end
         self._settle(after)
         return True
