@@ -18,12 +18,12 @@ from cefito_core.learning.facts.fitting import fit_reader, read_all
 from cefito_core.learning.facts.grids import Grids
 from cefito_core.learning.facts.labels import first_labels, follow, full_labels
 from cefito_core.learning.facts.reader import Reader
-from cefito_core.learning.facts.steps import Floats, Ints, Steps
+from cefito_core.learning.facts.steps import Flags, Floats, Ints, Steps
 from cefito_core.learning.facts.things import Part, group_facts, merge_equal_results
 from cefito_core.learning.facts.toggles import Toggle, find_toggles
 
-_SECOND_CHANCES = 2
-_CAUGHT_ON = 0.9
+_SECOND_CHANCES = 3
+_MISSED = 0.2
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,13 @@ def discover(reader: Reader, grids: Grids, steps: Steps, updates: Sequence[int])
         reader.set_facts(facts)
         fit_reader(reader, grids, steps, labels, count, fresh=fresh and not number)
         logits, left = read_all(reader, grids), len(updates) - 1 - number
-        # Facts about two moving things, such as "red on blue", take longer to catch on.
         for _ in range(_SECOND_CHANCES if not number else 0):
-            if _share_learned(logits, steps, results) >= _CAUGHT_ON:
+            if not (lost := _lost(logits, steps, results)).any():
                 break
-            fit_reader(reader, grids, steps, labels, count, fresh=False)
+            console.print(f"Training again for the results of {lost.sum()} skills.")
+            fit_reader(
+                reader, grids, steps, replace(labels, lost=np.where(lost, results, -1)), count, fresh=False
+            )
             logits = read_all(reader, grids)
         if not left:
             break
@@ -106,12 +108,13 @@ def discover(reader: Reader, grids: Grids, steps: Steps, updates: Sequence[int])
     return Discovery(facts, results, parts, logits, beliefs).keeping(range(len(parts)))
 
 
-def _share_learned(logits: Floats, steps: Steps, results: Ints) -> float:
-    """The share of training steps in which the reader sees the skill's result appear."""
+def _lost(logits: Floats, steps: Steps, results: Ints) -> Flags:
+    """[skills]: the reader misses the skill's result in many of its training steps."""
     among = np.flatnonzero((results[steps.skill] >= 0) & ~steps.failed & ~steps.validation)
-    fact = results[steps.skill[among]]
+    skill, fact = steps.skill[among], results[steps.skill[among]]
     appears = (logits[steps.before[among], fact] < 0) & (logits[steps.after[among], fact] > 0)
-    return float(appears.mean()) if len(among) else 1.0
+    missed, shown = (np.bincount(some, minlength=len(results)) for some in (skill[~appears], skill))
+    return np.asarray(missed > 2 + _MISSED * shown)
 
 
 def _results(skills: Sequence[str], toggling: set[int]) -> tuple[list[Phrase], Ints]:

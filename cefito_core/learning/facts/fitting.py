@@ -27,12 +27,14 @@ class Labels:
 
     may_appear: [skills, facts], what a skill can bring about. Any other fact that appears costs energy.
     results: [skills], the fact to look for where each one changes the picture, or -1.
+    lost: the same, with -1 also for each skill whose result the reader has found.
     """
 
     holds: Floats
     weight: Floats
     may_appear: Flags
     results: Ints | None = None
+    lost: Ints | None = None
 
 
 def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updates: int, fresh: bool) -> None:
@@ -66,9 +68,16 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
         if done > 0.3 or not fresh:
             loss = loss + scale * _unexplained(*logits.chunk(2), may_appear[steps.skill[batch]])
         if labels.results is not None:
-            result = np.where(steps.failed[batch], -1, labels.results[steps.skill[batch]])
             change = (_change(grids, steps, batch) / usual).to(device)
-            loss = loss + _where_it_changed(maps, change, torch.tensor(result, device=device))
+            for guide, results in ((_where_it_changed, labels.results), (_wherever_it_changed, labels.lost)):
+                if results is not None:
+                    result = torch.tensor(
+                        np.where(steps.failed, -1, results[steps.skill])[batch], device=device
+                    )
+                    own = maps.unflatten(0, (2, -1)).take_along_dim(
+                        result.clamp(min=0).view(1, -1, 1, 1, 1, 1), -1
+                    )
+                    loss = loss + _GUIDANCE * (guide(own[..., 0], change) * (result >= 0)).mean()
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(reader.parameters(), 1.0, foreach=True)
@@ -88,14 +97,20 @@ def _change(grids: Grids, steps: Steps, chosen: Ints) -> Tensor:
     return difference.square().mean(dim=-1) + 1e-6
 
 
-def _where_it_changed(maps: Tensor, change: Tensor, result: Tensor) -> Tensor:
-    """Each step's result must rise among the places that it changed more than steps usually do.
+def _where_it_changed(own: Tensor, change: Tensor) -> Tensor:
+    """[steps]: a result must rise among the places that its step changed more than steps usually do.
 
-    Over the whole picture, a rare fact settles on some place that only goes along with it, and stays there.
+    own: [2, steps, cameras, side, side], its map before and after. Over the whole picture, a rare fact
+    settles on some place that only goes along with it, and stays there.
     """
-    own = maps.unflatten(0, (2, -1)).take_along_dim(result.clamp(min=0).view(1, -1, 1, 1, 1, 1), dim=-1)
-    before, after = (own[..., 0] + 2 * change.log()).flatten(2).logsumexp(dim=-1)
-    return _GUIDANCE * (F.softplus(before - after) * (result >= 0)).mean()
+    before, after = (own + 2 * change.log()).flatten(2).logsumexp(dim=-1)
+    return F.softplus(before - after)
+
+
+def _wherever_it_changed(own: Tensor, change: Tensor) -> Tensor:
+    """[steps]: lift a lost result at all those places. Through a maximum, the right one gets no gradient."""
+    share = change.square().flatten(1)
+    return (share * F.softplus(-own[1]).flatten(1)).sum(dim=1) / share.sum(dim=1)
 
 
 def _unexplained(before: Tensor, after: Tensor, may_appear: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ _COMPONENTS = 12
 _MOST_STEPS = 3000
 _FEWEST_EXAMPLES = 8
 _LEAST_ACCURACY = 0.88
-_SAME = 0.85  # two bits that agree, or disagree, this often are one
+_SAME = 0.7  # two bits that correlate this much are one
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,18 @@ def find_toggles(grids: Grids, steps: Steps) -> list[Toggle]:
                 found.append((clarity - accuracy, Toggle(on ^ _is_dimmer(raw, on), flipping)))
     kept: list[Toggle] = []
     for _, toggle in sorted(found, key=lambda entry: entry[0]):
-        # A cell between two lamps may show whether they are alike, which adds nothing.
-        known = [a.on for a in kept] + [a.on ^ b.on for place, a in enumerate(kept) for b in kept[:place]]
-        if all(1 - _SAME < (toggle.on == bits).mean() < _SAME for bits in known):
+        if _is_new(toggle.on, [other.on for other in kept]):
             kept.append(toggle)
     return sorted(kept, key=lambda toggle: toggle.skills)
+
+
+def _is_new(on: Flags, known: list[Flags]) -> bool:
+    """A cell among up to four lamps may show whether an odd number of them is on, which adds nothing."""
+    own, *others = (1 - 2 * bits[:_MOST_STEPS].astype(np.float32) for bits in (on, np.zeros_like(on), *known))
+    if np.abs(np.array(others) @ own).max() > _SAME * len(own):
+        return False
+    pairs = np.array([a * b for place, a in enumerate(others) for b in others[: place + 1]])
+    return bool(np.abs((pairs * own) @ pairs.T).max() <= _SAME * len(own))
 
 
 def _whiten(features: Tensor) -> Tensor:
