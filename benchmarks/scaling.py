@@ -99,7 +99,15 @@ def training(data: Path, overrides: Annotated[list[str] | None, typer.Option("--
         with tempfile.TemporaryDirectory() as name:
             _write_copies(data, Path(name), copies)
             run = measure(
-                "-m", "cefito_core", "train", name, "--out", Path(name, "bundle"), *sets, cache=Path(name)
+                "-m",
+                "cefito_core",
+                "train",
+                name,
+                "--recipe=robot",
+                "--out",
+                Path(name, "bundle"),
+                *sets,
+                cache=Path(name),
             )
             print({"copies": copies} | run, flush=True)
 

@@ -19,8 +19,6 @@ from cefito_core.worlds.ogbench.rules import shortest_plan
 from cefito_core.worlds.ogbench.scene import Scene
 from cefito_ros.demo.stored import ASSETS, DEMO_SEED, DEMO_TASK, FRAMES, GOAL_FILE, MODEL, SKILLS_FILE
 
-_TEXT_ENCODER = "hf:sentence-transformers/all-MiniLM-L6-v2"
-
 
 def record_take(folder: Path) -> None:
     """Write the goal picture and the frames that a shortest plan passes through."""
@@ -50,7 +48,7 @@ def rebuild(
     if not is_occupied(bundle):
         if not is_occupied(scene):
             record(scene, episodes=300, seed=0)
-        train = ["train", str(scene), "--out", str(bundle), "--set", f"text_encoder={_TEXT_ENCODER}"]
+        train = ["train", str(scene), "--out", str(bundle), "--recipe", "robot"]
         if status := subprocess.call([sys.executable, "-m", "cefito_core", *train]):
             raise typer.Exit(status)
     shrink_bundle(bundle, assets / MODEL.name)
