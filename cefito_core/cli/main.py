@@ -20,9 +20,16 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for command in (check.check, train.train, evaluate.evaluate, plan.plan, bench.bench):
-        app.command()(command)
-    for command in (inspect.inspect, see.see, pddl.pddl):
+    for command in (
+        check.check,
+        train.train,
+        inspect.inspect,
+        see.see,
+        evaluate.evaluate,
+        plan.plan,
+        pddl.pddl,
+        bench.bench,
+    ):
         app.command()(command)
     app.command("import")(importing.import_steps)
     for entry in entry_points(group="cefito.commands"):

@@ -66,7 +66,8 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
         misread = F.binary_cross_entropy_with_logits(logits, holds[frames], weight[frames], reduction="sum")
         loss = misread * scale / len(frames)
         if done > 0.3 or not fresh:
-            loss = loss + scale * _unexplained(*logits.chunk(2), may_appear[steps.skill[batch]])
+            before, after = logits.chunk(2)
+            loss = loss + scale * _unexplained(before, after, may_appear[steps.skill[batch]])
         if labels.results is not None:
             change = (_change(grids, steps, batch) / usual).to(device)
             for guide, results in ((_where_it_changed, labels.results), (_wherever_it_changed, labels.lost)):

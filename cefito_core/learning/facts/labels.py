@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cefito_core.learning.facts.arguments import Phrase, words_of
 from cefito_core.learning.facts.fitting import Labels
@@ -122,5 +123,5 @@ def _may_clear(facts: Sequence[Phrase]) -> Flags:
     return related.reshape(len(facts), len(facts)) | np.eye(len(facts), dtype=bool)
 
 
-def _shares(weights: Floats) -> Floats:
+def _shares(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))

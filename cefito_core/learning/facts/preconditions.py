@@ -154,13 +154,8 @@ class _Counts:
 
     def weigh(self) -> _Values:
         """Each family's log odds of being a rule. The data's share of them is left in `support`."""
-        kind, families, accepted = self._conditions.kind, self._conditions.family, self._accepted
-        expected, seen, failures = (
-            np.bincount(
-                families[:, counts > 0].ravel() + 1, np.tile(counts[counts > 0], len(families)), len(kind) + 1
-            )[1:]
-            for counts in self._counts
-        )
+        kind, accepted = self._conditions.kind, self._accepted
+        expected, seen, failures = (self._by_family(counts) for counts in self._counts)
         expected = expected * self._overlap
         # Skills also fail by chance, as often as they do where no rule explains it.
         open_tries = (self._tried & self._allowed).any(axis=0)
@@ -176,6 +171,13 @@ class _Counts:
             prior = (np.bincount(kind[hopeful], likely, len(accepted)) + accepted + 0.5) / number
         self._expected, self._seen, self.support = expected, seen, support
         return np.asarray(support + logit(np.minimum(prior, 0.25))[kind])
+
+    def _by_family(self, counts: _Values) -> _Values:
+        families = self._conditions.family[:, counts > 0] + 1  # 0 collects those that were left out
+        sums = np.bincount(
+            families.ravel(), np.tile(counts[counts > 0], len(families)), len(self._overlap) + 1
+        )
+        return np.asarray(sums[1:], np.float64)
 
     def _met(self, members: Ints) -> Iterator[tuple[int, Flags]]:
         """Each skill among `members`, with the steps at whose start one of its members holds."""

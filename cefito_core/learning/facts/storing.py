@@ -92,7 +92,5 @@ def read_earlier(bundle: Path) -> Earlier:
     reader = Reader(len(own["place"]), memory["side"], *reversed(own["look.weight"].shape))
     reader.vectors, reader.parts = nn.Parameter(torch.zeros_like(own["vectors"])), memory["parts"]
     reader.load_state_dict(own)
-    recorded = [Recorded(*step) for step in memory["steps"]]
-    return Earlier(
-        manifest, projection, reader, [s._replace(before=(*s[3],), after=(*s[4],)) for s in recorded]
-    )
+    steps = ((tuple(cell) if isinstance(cell, list) else cell for cell in step) for step in memory["steps"])
+    return Earlier(manifest, projection, reader, [Recorded._make(step) for step in steps])

@@ -72,7 +72,7 @@ def group_facts(holds: Flags, steps: Steps, results: Ints, facts: Sequence[Phras
         return []
     done = _steps_by_result(steps, results, holds.shape[1])[:, used]
     before, after = holds[steps.before][:, used], holds[steps.after][:, used]
-    held, cleared = done.T @ before, done.T @ (before & ~after)
+    held, cleared = (np.asarray(done.T @ seen, np.float64) for seen in (before, before & ~after))
     # What most pairs of one pattern do stands in where this pair was seldom seen.
     numbers: dict[object, int] = {}
     kinds = np.array(

@@ -103,7 +103,7 @@ def _sets(before: Tensor, after: Tensor, own: Tensor) -> bool:
 
 def _is_dimmer(raw: Tensor, on: Flags) -> bool:
     """Which state is which is arbitrary, but has to stay the same when training goes on with more data."""
-    return bool(raw[on].mean() < raw[~on].mean())
+    return bool(raw.numpy()[on].mean() < raw.numpy()[~on].mean())
 
 
 def _midpoint(values: Tensor) -> Tensor:

@@ -73,7 +73,7 @@ def train_facts(
         )
     tried = []
     if dataset.kind == "pictures" and all(
-        getattr(settings, key) == getattr(Settings(), key) for key in _LAYOUT
+        getattr(settings, key) == Settings.model_fields[key].default for key in _LAYOUT
     ):
         tried.append(_attempt(dataset, splits, settings.model_copy(update={"image_size": _SMALL}), device))
         if _is_settled(tried[0]):
@@ -116,7 +116,7 @@ def _attempt(
     projection = earlier.projection if earlier else Projection.fit(read, learned_from)
     grids = Grids.load(read, len(steps.frames), features.views, projection)
     width, updates = _size(steps, settings, earlier)
-    reader = earlier.reader if earlier else Reader(*grids.shape[:2], grids.shape[-1], width)
+    reader = earlier.reader if earlier else Reader(grids.shape[0], grids.shape[1], grids.shape[-1], width)
     found = discover(reader.to(device), grids, steps, updates)
 
     console.print("Counting preconditions, and replaying the validation episodes.")
@@ -129,9 +129,9 @@ def _attempt(
         domain = domain.model_copy(update={"strange_above": strangeness.limit(grids, checked_on)})
     verdict, checked = give_verdict(domain, steps, played), steps.validation & played.counted
     explained = float(played.explained[checked].sum() / max(1, checked.sum()))
-    own_result = (played.right | ~played.changes[steps.skill]).all(axis=1)
+    own_result = (played.right | ~played.changes[steps.skill])[checked].all(axis=1)
     # Where every skill undoes all others, the picture shows only which skill came last.
-    lasting = len(found.parts) > 1 and 2 * own_result[checked].sum() > checked.sum()
+    lasting = len(found.parts) > 1 and 2 * own_result.sum() > checked.sum()
 
     manifest = Manifest(
         model="facts",
@@ -194,7 +194,7 @@ def _size(steps: Steps, settings: Settings, earlier: Earlier | None) -> tuple[in
     phrases = parse_names(steps.skills)
     ideas = len({part for phrase in phrases for part in (*enumerate(phrase.arguments), phrase.template)})
     width = min(128, max(48, 16 * -(-ideas // 8)))
-    total = _UPDATES * min(3, max(1, len(steps.skills) / 50) ** 0.5)
+    total: float = _UPDATES * min(3, max(1, len(steps.skills) / 50) ** 0.5)
     if settings.image_size != _SMALL:  # only the harder scenes get here by default
         total *= 1.6
     if settings.epochs:

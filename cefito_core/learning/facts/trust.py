@@ -55,7 +55,7 @@ def invisible_things(found: Discovery, things: Sequence[Thing], grids: Grids, st
     for skill in np.flatnonzero(steps.examples >= FEWEST_EXAMPLES):
         some = np.flatnonzero((steps.skill == skill) & ~steps.failed)[:100]
         difference = grids.recorded[steps.after[some]].float() - grids.recorded[steps.before[some]]
-        change[skill] = difference.square().mean(dim=-1).flatten(1)
+        change[int(skill)] = difference.square().mean(dim=-1).flatten(1)
     seen = [
         change[s]
         for part, t in zip(found.parts, things, strict=True)
@@ -83,7 +83,7 @@ def judge_skills(phrases: Sequence[Phrase], steps: Steps, played: Replay) -> lis
     judged = []
     for skill, changes in enumerate(played.changes):
         own = (steps.skill == skill) & played.counted
-        right, checked = played.right[:, changes].all(axis=1), own & steps.validation
+        right, checked = np.asarray(played.right[:, changes].all(axis=1)), own & steps.validation
         fault = ""
         if support[skill] < FEWEST_EXAMPLES:
             fault = f"it was demonstrated only {examples[skill]} time{'s' * int(examples[skill] != 1)}"

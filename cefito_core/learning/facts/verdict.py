@@ -18,7 +18,7 @@ _MOST_SUSPECTS = 200
 
 def give_verdict(domain: Domain, steps: Steps, played: Replay) -> Verdict:
     readable = np.array([not thing.blind for thing in domain.things])
-    checked = steps.validation & played.counted & played.changes[:, readable].any(axis=1)[steps.skill]
+    checked = steps.validation & played.counted & played.changes[steps.skill][:, readable].any(axis=1)
     count, right = int(checked.sum()), int(played.right[checked][:, readable].all(axis=1).sum())
     blind = ", ".join(repr(thing.name) for thing in domain.things if thing.blind)
     unplanned = ", ".join(repr(skill.name) for skill in domain.skills if skill.fault)
@@ -70,7 +70,7 @@ def _advice(domain: Domain) -> list[str]:
 def _suspects(steps: Steps, played: Replay) -> tuple[Suspect, ...]:
     """Steps that look like another skill, then those in which nothing changes."""
     idle = (played.values[steps.before] == played.values[steps.after]).all(axis=1)
-    idle &= ~steps.failed & played.changes.any(axis=1)[steps.skill]
+    idle &= ~steps.failed & played.changes[steps.skill].any(axis=1)
     return tuple(
         Suspect(
             line=steps.recorded[step].line,

@@ -42,7 +42,7 @@ def ask(
     """The answers for windows of every length, and for starts and goals from different episodes."""
     rng, views, answers = np.random.default_rng(0), latents.values.shape[1], []
     for start, goal, shown in _requests(planner, known, train, val, rng):
-        ends = latents.seen(start, rng.integers(views)), latents.seen(goal)
+        ends = latents.seen(start, int(rng.integers(views))), latents.seen(goal)
         best = planner.rank(*ends)[0][0]
         right = tuple(best.actions) == shown or known.reaches(start, best.actions, goal)
         unseen = known.of(start) is None or known.of(goal) is None
@@ -96,7 +96,7 @@ def _requests(
         return
     # Only between known states can a recording judge the answer.
     starts = [(e, frame) for e in val for frame in frames_of([e]) if known.of(frame) is not None]
-    goals = defaultdict(list)
+    goals: dict[str, list[Frame]] = defaultdict(list)
     for episode in (*train, *val):
         goals[episode.task] += [frame for frame in frames_of([episode]) if known.of(frame) is not None]
     for _ in range(len(asked) if starts else 0):

@@ -34,7 +34,7 @@ class Experience(BaseModel):
     same_latent: float
     reached_confidence: float = Field(ge=0, le=1)
     answers: tuple[float, float, float, float] | None = None
-    unseen_confidence: float = Field(1.0, ge=0, le=1)
+    unseen_confidence: float = Field(default=1.0, ge=0, le=1)
     seldom: dict[str, int] = {}
 
     def confidence(self, fit: float, skills: Sequence[str], unseen: bool) -> float:
