@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,11 @@ def toy_bundle():
 @pytest.fixture(scope="session")
 def clip_name(tmp_path_factory):
     return tiny_clip.save(tmp_path_factory.mktemp("clip"))
+
+
+@pytest.fixture(autouse=True)
+def _ordinary_priority():
+    """Under root, the AV1 encoder gives its caller real-time priority, which would starve later nodes."""
+    yield
+    if hasattr(os, "sched_setscheduler") and os.sched_getscheduler(0) == os.SCHED_FIFO:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))

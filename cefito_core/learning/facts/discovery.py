@@ -79,7 +79,12 @@ def discover(reader: Reader, grids: Grids, steps: Steps, updates: Sequence[int])
                 break
             console.print(f"Training again for the results of {lost.sum()} skills.")
             fit_reader(
-                reader, grids, steps, replace(labels, lost=np.where(lost, results, -1)), count, fresh=False
+                reader,
+                grids,
+                steps,
+                replace(labels, results=np.where(lost, results, -1), lost=True),
+                count,
+                fresh=False,
             )
             logits = read_all(reader, grids)
         if not left:

@@ -18,6 +18,7 @@ _BATCH_STEPS = 16
 _LEARNING_RATE = 6e-3
 _WEIGHT_DECAY = 0.05
 _GUIDANCE = 0.5
+_ELSEWHERE = 5.0  # nats under its best place
 _NOISE = 0.3  # in standard deviations of the features
 
 
@@ -27,14 +28,14 @@ class Labels:
 
     may_appear: [skills, facts], what a skill can bring about. Any other fact that appears costs energy.
     results: [skills], the fact to look for where each one changes the picture, or -1.
-    lost: the same, with -1 also for each skill whose result the reader has found.
+    lost: the reader has already failed to find those results.
     """
 
     holds: Floats
     weight: Floats
     may_appear: Flags
     results: Ints | None = None
-    lost: Ints | None = None
+    lost: bool = False
 
 
 def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updates: int, fresh: bool) -> None:
@@ -69,16 +70,13 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
             before, after = logits.chunk(2)
             loss = loss + scale * _unexplained(before, after, may_appear[steps.skill[batch]])
         if labels.results is not None:
-            change = (_change(grids, steps, batch) / usual).to(device)
-            for guide, results in ((_where_it_changed, labels.results), (_wherever_it_changed, labels.lost)):
-                if results is not None:
-                    result = torch.tensor(
-                        np.where(steps.failed, -1, results[steps.skill])[batch], device=device
-                    )
-                    own = maps.unflatten(0, (2, -1)).take_along_dim(
-                        result.clamp(min=0).view(1, -1, 1, 1, 1, 1), -1
-                    )
-                    loss = loss + _GUIDANCE * (guide(own[..., 0], change) * (result >= 0)).mean()
+            result = torch.tensor(
+                np.where(steps.failed, -1, labels.results[steps.skill])[batch], device=device
+            )
+            own = maps.unflatten(0, (2, -1)).take_along_dim(result.clamp(min=0).view(1, -1, 1, 1, 1, 1), -1)
+            guide = _wherever_it_changed if labels.lost else _where_it_changed
+            astray = guide(own[..., 0], (_change(grids, steps, batch) / usual).to(device))
+            loss = loss + _GUIDANCE * (astray * (result >= 0)).mean()
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(reader.parameters(), 1.0, foreach=True)
@@ -110,8 +108,11 @@ def _where_it_changed(own: Tensor, change: Tensor) -> Tensor:
 
 def _wherever_it_changed(own: Tensor, change: Tensor) -> Tensor:
     """[steps]: lift a lost result at all those places. Through a maximum, the right one gets no gradient."""
-    share = change.square().flatten(1)
-    return (share * F.softplus(-own[1]).flatten(1)).sum(dim=1) / share.sum(dim=1)
+    share, after = change.square().flatten(1), own[1].flatten(1)
+    share = share / share.sum(dim=1, keepdim=True)
+    # "Red on blue" is slow, but already looks at red. Lifting it would only make it "red anywhere".
+    looks_elsewhere = (after + share.log()).amax(dim=1) < after.amax(dim=1) - _ELSEWHERE
+    return (share * F.softplus(-after)).sum(dim=1) * looks_elsewhere
 
 
 def _unexplained(before: Tensor, after: Tensor, may_appear: Tensor) -> Tensor:
