@@ -25,8 +25,14 @@ class Features:
     """A frame's key is its cache entries, one for each camera, or for a vector the frame itself."""
 
     def __init__(
-        self, dataset: Dataset, episodes: Sequence[Episode], settings: Settings, device: torch.device
+        self,
+        dataset: Dataset,
+        episodes: Sequence[Episode],
+        settings: Settings,
+        device: torch.device,
+        earlier: int,
     ) -> None:
+        """earlier: the steps of a bundle to go on from. Beside those, a few new frames need few views."""
         frames = frames_of(episodes)
         self.keys: dict[Frame, Hashable] = {}
         self.backbone = Backbone(settings) if dataset.kind == "pictures" else None
@@ -37,7 +43,7 @@ class Features:
                 self.keys[frame] = frame
                 self._vectors[frame] = torch.tensor(np.concatenate(in_camera_order(content, dataset.cameras)))
             return
-        self.views = settings.views or min(_MOST_VIEWS, max(2, _VIEW_BUDGET // len(frames)))
+        self.views = settings.views or min(_MOST_VIEWS, max(2, _VIEW_BUDGET // max(len(frames), earlier)))
         # In a large dataset, only some frames get an augmented view.
         share = 1.0 if settings.views else _VIEW_BUDGET / 2 / len(frames)
         cache = FeatureCache(self.backbone, settings, device)

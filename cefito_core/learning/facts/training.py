@@ -105,7 +105,8 @@ def _attempt(
     device: torch.device,
     earlier: Earlier | None = None,
 ) -> TrainedFacts:
-    features = Features(dataset, [*splits["train"], *splits["val"]], settings, device)
+    episodes = [*splits["train"], *splits["val"]]
+    features = Features(dataset, episodes, settings, device, len(earlier.recorded) if earlier else 0)
     steps = Steps.of(_with_earlier(_recorded(splits, features), earlier, features, dataset))
     torch.manual_seed(settings.seed)
 

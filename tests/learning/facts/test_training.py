@@ -2,8 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 
+from cefito_core.data.splits import split_episodes
+from cefito_core.data.table.reading import read_dataset
 from cefito_core.errors import DataError
+from cefito_core.learning.facts.training import train_facts
+from cefito_core.settings import Settings
+from tests import toy
 from tests.learning.facts.vectors import Cell, train
 
 
@@ -134,3 +140,19 @@ def test_single_steps_that_only_the_arm_gives_away_are_not_trusted(tmp_path):
     trained, _ = train(tmp_path, tmp_path / "bundle")
     assert not trained.verdict.usable
     assert all("where the arm stopped" in thing.blind for thing in trained.manifest.domain.things)
+
+
+def test_going_on_with_new_pictures_alone_forgets_nothing_or_says_why_not(tmp_path, clip_name, monkeypatch):
+    def learn(data, base=None):
+        dataset = read_dataset(data)
+        settings = Settings(model="facts", image_encoder=clip_name, views=1, epochs=1)
+        return train_facts(dataset, split_episodes(dataset, 0), settings, torch.device("cpu"), base)
+
+    first = learn(toy.write_dataset(tmp_path / "old", episodes=20))
+    (tmp_path / "bundle").mkdir()
+    first.write(tmp_path / "bundle")
+    new = toy.write_dataset(tmp_path / "new", episodes=4, seed=1)
+    assert len(learn(new, tmp_path / "bundle").recorded) > len(first.recorded)
+    monkeypatch.setenv("CEFITO_CACHE", str(tmp_path / "another machine"))
+    with pytest.raises(DataError, match="Add the new episodes to the earlier dataset"):
+        learn(new, tmp_path / "bundle")
