@@ -137,7 +137,7 @@ def test_single_steps_that_only_the_arm_gives_away_are_not_trusted(tmp_path):
         np.save(tmp_path / f"{number}.npy", arm + rng.normal(0, 0.05, arm.shape))
         rows.append(f"{number},{('wipe', 'stir', 'tap', 'wave')[number % 4]},{number}.npy,0,1")
     (tmp_path / "steps.csv").write_text("\n".join(rows))
-    trained, _ = train(tmp_path, tmp_path / "bundle")
+    trained, _ = train(tmp_path, tmp_path / "bundle", epochs=40)
     assert not trained.verdict.usable
     assert all("where the arm stopped" in thing.blind for thing in trained.manifest.domain.things)
 
