@@ -14,7 +14,7 @@ from cefito_core.learning.facts.grids import Grids
 from cefito_core.learning.facts.reader import Reader, pool
 from cefito_core.learning.facts.steps import Flags, Floats, Ints, Steps
 
-_BATCH_STEPS = 16
+BATCH_STEPS = 16
 _LEARNING_RATE = 6e-3
 _WEIGHT_DECAY = 0.05
 _GUIDANCE = 0.5
@@ -47,12 +47,12 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
     usable = np.flatnonzero(~steps.validation)
     # Rare skills are drawn more often, since their facts have few other frames to learn from.
     chance = torch.from_numpy(np.bincount(steps.skill[usable])[steps.skill[usable]] ** -0.5)
-    draws = usable[torch.multinomial(chance, updates * _BATCH_STEPS, replacement=True).numpy()]
+    draws = usable[torch.multinomial(chance, updates * BATCH_STEPS, replacement=True).numpy()]
     scale = 1 / float(weight.sum(dim=1)[steps.frames_in(~steps.validation)].mean().clamp(min=1e-6))
     optimizer = torch.optim.AdamW(
         reader.parameters(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
     )
-    noise = _NOISE * torch.randn(4 * _BATCH_STEPS, *grids.shape, device=device)
+    noise = _NOISE * torch.randn(4 * BATCH_STEPS, *grids.shape, device=device)
     usual = _change(grids, steps, draws[:256]).mean(dim=0)
     usual = usual + usual.mean()
     for update, batch in enumerate(draws.reshape(updates, -1)):
@@ -71,7 +71,7 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
             loss = loss + scale * _unexplained(before, after, may_appear[steps.skill[batch]])
         if labels.results is not None:
             result = torch.tensor(
-                np.where(steps.failed, -1, labels.results[steps.skill])[batch], device=device
+                np.where(steps.failed[batch], -1, labels.results[steps.skill[batch]]), device=device
             )
             own = maps.unflatten(0, (2, -1)).take_along_dim(result.clamp(min=0).view(1, -1, 1, 1, 1, 1), -1)
             guide = _wherever_it_changed if labels.lost else _where_it_changed
@@ -91,9 +91,8 @@ def read_all(reader: Reader, grids: Grids) -> Floats:
 
 
 def _change(grids: Grids, steps: Steps, chosen: Ints) -> Tensor:
-    """[chosen, cameras, side, side]: how much these steps changed each place."""
-    difference = grids.recorded[steps.after[chosen]].float() - grids.recorded[steps.before[chosen]]
-    return difference.square().mean(dim=-1) + 1e-6
+    """Never zero, since it is divided by and its logarithm taken."""
+    return grids.change(steps, chosen) + 1e-6
 
 
 def _where_it_changed(own: Tensor, change: Tensor) -> Tensor:

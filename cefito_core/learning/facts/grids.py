@@ -9,7 +9,7 @@ import torch
 from sklearn.decomposition import PCA
 from torch import Tensor, nn
 
-from cefito_core.learning.facts.steps import Ints
+from cefito_core.learning.facts.steps import Ints, Steps
 
 _CHANNELS = 64
 _PCA_FRAMES = 100
@@ -74,6 +74,11 @@ class Grids:
     @property
     def recorded(self) -> Tensor:
         return self.values[: len(self.first)]
+
+    def change(self, steps: Steps, chosen: Ints) -> Tensor:
+        """[chosen, cameras, side, side]: how much these steps changed each place."""
+        difference = self.recorded[steps.after[chosen]].float() - self.recorded[steps.before[chosen]]
+        return difference.square().mean(dim=-1)
 
     def all_views(self, frames: Ints) -> Tensor:
         """The rows of `values` that show these frames."""

@@ -16,6 +16,7 @@ from cefito_core.learning.facts.arguments import parse_names
 from cefito_core.learning.facts.assembly import assemble
 from cefito_core.learning.facts.discovery import discover
 from cefito_core.learning.facts.encoding import Features
+from cefito_core.learning.facts.fitting import BATCH_STEPS
 from cefito_core.learning.facts.grids import Grids, Projection
 from cefito_core.learning.facts.oddities import Strangeness
 from cefito_core.learning.facts.reader import Reader
@@ -199,7 +200,7 @@ def _size(steps: Steps, settings: Settings, earlier: Earlier | None) -> tuple[in
     if settings.image_size != _SMALL:  # only the harder scenes get here by default
         total *= 1.6
     if settings.epochs:
-        total = settings.epochs * len(steps) / 16
+        total = settings.epochs * len(steps) / BATCH_STEPS
     rounds: Sequence[float] = _ROUNDS
     if earlier:
         rounds = (0.03, 0.12) if set(steps.skills) <= set(earlier.manifest.actions) else (0.2, 0.15, 0.2)

@@ -54,8 +54,7 @@ def invisible_things(found: Discovery, things: Sequence[Thing], grids: Grids, st
     change = {}
     for skill in np.flatnonzero(steps.examples >= FEWEST_EXAMPLES):
         some = np.flatnonzero((steps.skill == skill) & ~steps.failed)[:100]
-        difference = grids.recorded[steps.after[some]].float() - grids.recorded[steps.before[some]]
-        change[int(skill)] = difference.square().mean(dim=-1).flatten(1)
+        change[int(skill)] = grids.change(steps, some).flatten(1)
     seen = [
         change[s]
         for part, t in zip(found.parts, things, strict=True)
