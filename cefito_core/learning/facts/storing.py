@@ -20,6 +20,7 @@ from cefito_core.learning.facts.grids import Projection
 from cefito_core.learning.facts.oddities import Strangeness
 from cefito_core.learning.facts.reader import Reader, pool
 from cefito_core.learning.facts.steps import Recorded
+from cefito_core.learning.facts.witnesses import Witnesses
 from cefito_core.planning.bundle import read_manifest, read_part, seal
 from cefito_core.planning.graphs import file_of
 from cefito_core.planning.manifest import Manifest
@@ -32,21 +33,22 @@ class ReaderGraph(nn.Module):
     """Prepared pictures [cameras, size, size, 3], or a vector [1, size], to logits, maps and strangeness."""
 
     def __init__(
-        self, backbone: Backbone | None, projection: Projection, reader: Reader, strangeness: Strangeness
+        self,
+        backbone: Backbone | None,
+        projection: Projection,
+        reader: Reader,
+        witnesses: Witnesses,
+        strangeness: Strangeness,
     ) -> None:
         super().__init__()
-        self.backbone, self.projection, self.reader, self.strangeness = (
-            backbone,
-            projection,
-            reader,
-            strangeness,
-        )
+        self.backbone, self.projection, self.reader = backbone, projection, reader
+        self.witnesses, self.strangeness = witnesses, strangeness
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = observation if self.backbone is None else self.backbone(observation)
-        grids = self.projection(features.reshape(1, *self.strangeness.mean.shape[:3], -1))
+        grids = self.projection(features.reshape(1, *self.strangeness.cells.mean.shape[:3], -1))
         maps = self.reader.maps(grids)
-        return pool(maps)[0], maps[0].permute(3, 0, 1, 2), self.strangeness(grids)[0]
+        return self.witnesses(pool(maps), grids)[0], maps[0].permute(3, 0, 1, 2), self.strangeness(grids)[0]
 
 
 @dataclass(frozen=True)

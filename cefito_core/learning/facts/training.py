@@ -25,6 +25,8 @@ from cefito_core.learning.facts.steps import Recorded, Steps
 from cefito_core.learning.facts.storing import Earlier, ReaderGraph, read_earlier, write_bundle
 from cefito_core.learning.facts.trust import invisible_things, judge_things
 from cefito_core.learning.facts.verdict import FEWEST_CHECKS, give_verdict
+from cefito_core.learning.facts.witnesses import Witnesses
+from cefito_core.learning.facts.workspace import find_workspace
 from cefito_core.planning.manifest import Manifest, PlanningSettings
 from cefito_core.planning.verdict import Verdict
 from cefito_core.settings import Settings
@@ -76,10 +78,21 @@ def train_facts(
     if dataset.kind == "pictures" and all(
         getattr(settings, key) == Settings.model_fields[key].default for key in _LAYOUT
     ):
-        tried.append(_attempt(dataset, splits, settings.model_copy(update={"image_size": _SMALL}), device))
-        if _is_settled(tried[0]):
-            return tried[0]
-        console.print(f"At {_SMALL} pixels it predicts {tried[0].explained:.0%}. Trying the full size.")
+        small = settings.model_copy(update={"image_size": _SMALL})
+        tried.append(_attempt(dataset, splits, small, device))
+        if not (_is_settled(tried[0]) or settings.crop) and (
+            crop := find_workspace(dataset, splits["train"])
+        ):
+            console.print(
+                f"It predicts {tried[0].explained:.0%}. Trying crop={','.join(map(str, crop))}, "
+                "where the skills have their results. A bundle sees nothing outside its crop."
+            )
+            tried.append(_attempt(dataset, splits, small.model_copy(update={"crop": crop}), device))
+            if tried[1].explained > tried[0].explained:
+                settings = settings.model_copy(update={"crop": crop})
+        if _is_settled(tried[-1]):
+            return tried[-1]
+        console.print(f"At {_SMALL} pixels it predicts {tried[-1].explained:.0%}. Trying the full size.")
     tried.append(_attempt(dataset, splits, settings, device))
     if tried[-1].lasting and not _is_settled(tried[-1], least=0.9):
         depth = LayerProbe(dataset, [*splits["val"], *splits["train"]], settings, device).other_depth()
@@ -125,10 +138,10 @@ def _attempt(
     invisible = invisible_things(found, judge_things(found, steps, replay(found, steps)), grids, steps)
     found = found.keeping([thing for thing in range(len(found.parts)) if thing not in invisible])
     reader.cpu().set_facts(found.facts)
-    played, strangeness = replay(found, steps), Strangeness.fit(grids, learned_from)
+    played, strangeness = replay(found, steps), Strangeness(grids, learned_from, checked_on)
     domain = assemble(found, steps, played, dataset.knowledge)
     if settings.refuse_unfamiliar:
-        domain = domain.model_copy(update={"strange_above": strangeness.limit(grids, checked_on)})
+        domain = domain.model_copy(update={"strange_above": strangeness.limit})
     verdict, checked = give_verdict(domain, steps, played), steps.validation & played.counted
     explained = float(played.explained[checked].sum() / max(1, checked.sum()))
     own_result = (played.right | ~played.changes[steps.skill])[checked].all(axis=1)
@@ -150,7 +163,9 @@ def _attempt(
         episodes={split: [episode.name for episode in episodes] for split, episodes in splits.items()},
         validation={"steps_predicted": 100 * explained, "steps": int(checked.sum())},
     )
-    graph = ReaderGraph(features.backbone, projection, reader, strangeness)
+    graph = ReaderGraph(
+        features.backbone, projection, reader, Witnesses.fit(found, grids, steps), strangeness
+    )
     return TrainedFacts(manifest, verdict, explained, bool(lasting), graph, steps.recorded)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cefito_core.planning.facts.domain import Domain, State
 
 PLAINLY = 6.0  # the logit beyond which a fact is seen no better
-_WORST_PATCHES = 8
+_WORST_PATCHES = 4
 _WIDESPREAD = 0.4  # of a picture's patches; a hand covers fewer, another camera more
 
 
