@@ -15,6 +15,7 @@ from cefito_core.learning.training import train_bundle
 from cefito_core.planning import runtime
 from cefito_core.settings import Settings
 from tests import toy
+from tests.learning.facts import vectors
 from tests.planning.facts import scripted
 from tests.planning.facts.test_shortlist import check_same_plans
 from tests.planning.reference import brute_force, networks, observations
@@ -95,3 +96,9 @@ def test_mixed_precision_training_learns(tmp_path):
     settings = Settings(text_encoder="random", width=32, heads=2, epochs=60, learning_rate=0.005)
     train_bundle(toy.write_features(tmp_path / "data", 60), tmp_path / "bundle", settings, device="cuda")
     assert Planner.load(tmp_path / "bundle", "cpu").manifest.validation["success_rate"] > 40
+
+
+def test_facts_learned_on_the_gpu_plan_between_unseen_states(tmp_path):
+    cell = vectors.Cell("bins")
+    _, planner = vectors.train(cell.record(tmp_path / "data", 150), tmp_path / "bundle", device="cuda")
+    assert cell.judge(planner) == (30, 0)

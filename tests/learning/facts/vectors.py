@@ -63,10 +63,10 @@ class Cell:
         return state
 
 
-def train(data, bundle, base=None, epochs=6):
+def train(data, bundle, base=None, epochs=6, device="cpu"):
     dataset = read_dataset(data)
     settings = Settings(model="facts", min_confidence=0.8, epochs=epochs)
-    trained = train_facts(dataset, split_episodes(dataset, 0), settings, torch.device("cpu"), base)
+    trained = train_facts(dataset, split_episodes(dataset, 0), settings, torch.device(device), base)
     bundle.mkdir()
     trained.write(bundle)
-    return trained, Planner.load(bundle, "cpu")
+    return trained, Planner.load(bundle, device)
