@@ -34,6 +34,7 @@ from cefito_core.settings import Settings
 _ROUNDS = (0.3, 0.2, 0.2, 0.3)  # each round's share of the updates
 _UPDATES = 1200
 _SMALL = 112  # pixels at which the default encoder gives its usual grid for a quarter of the work
+_ZOOMED_EFFORT = 3.0  # small objects take more updates to tell apart, and validation is too short to show it
 _FLAWLESS = 0.985
 _LAYOUT = ("image_encoder", "image_size", "features", "feature_depth", "feature_grid")
 _ENCODING = (*_LAYOUT, "crop")
@@ -87,7 +88,11 @@ def train_facts(
                 f"It predicts {tried[0].explained:.0%}. Trying crop={','.join(map(str, crop))}, "
                 "where the skills have their results. A bundle sees nothing outside its crop."
             )
-            tried.append(_attempt(dataset, splits, small.model_copy(update={"crop": crop}), device))
+            zoomed, effort = (
+                small.model_copy(update={"crop": crop}),
+                _ZOOMED_EFFORT if tried[0].lasting else 1,
+            )
+            tried.append(_attempt(dataset, splits, zoomed, device, effort=effort))
             if tried[1].explained > tried[0].explained:
                 settings = settings.model_copy(update={"crop": crop})
         if _is_settled(tried[-1]):
@@ -118,6 +123,7 @@ def _attempt(
     settings: Settings,
     device: torch.device,
     earlier: Earlier | None = None,
+    effort: float = 1.0,
 ) -> TrainedFacts:
     episodes = [*splits["train"], *splits["val"]]
     features = Features(dataset, episodes, settings, device, len(earlier.recorded) if earlier else 0)
@@ -130,7 +136,7 @@ def _attempt(
     learned_from, checked_on = steps.frames_in(~steps.validation), steps.frames_in(steps.validation)
     projection = earlier.projection if earlier else Projection.fit(read, learned_from)
     grids = Grids.load(read, len(steps.frames), features.views, projection)
-    width, updates = _size(steps, settings, earlier)
+    width, updates = _size(steps, settings, earlier, effort)
     reader = earlier.reader if earlier else Reader(grids.shape[0], grids.shape[1], grids.shape[-1], width)
     found = discover(reader.to(device), grids, steps, updates)
 
@@ -206,12 +212,12 @@ def _with_earlier(
     return recorded + [step._replace(episode=f"{step.episode} (earlier)", line=0) for step in absent]
 
 
-def _size(steps: Steps, settings: Settings, earlier: Earlier | None) -> tuple[int, list[int]]:
+def _size(steps: Steps, settings: Settings, earlier: Earlier | None, effort: float) -> tuple[int, list[int]]:
     """The reader's width, and the updates of each round. Both grow with what there is to tell apart."""
     phrases = parse_names(steps.skills)
     ideas = len({part for phrase in phrases for part in (*enumerate(phrase.arguments), phrase.template)})
     width = min(128, max(48, 16 * -(-ideas // 8)))
-    total: float = _UPDATES * min(3, max(1, len(steps.skills) / 50) ** 0.5)
+    total: float = effort * _UPDATES * min(3, max(1, len(steps.skills) / 50) ** 0.5)
     if settings.image_size != _SMALL:  # only the harder scenes get here by default
         total *= 1.6
     if settings.epochs:
