@@ -22,7 +22,7 @@ _CHANNELS = 48
 _MOST_VIEWS = 5000
 _BORROWED = 10  # each Gaussian leans on the spread of all, as if it had this many samples of theirs
 _KINDS, _KIND_VIEWS, _KIND_PATCHES = 16, 800, 500  # the last is the fewest patches for each kind, on average
-_ELSEWHERE = 1.5  # how much farther a patch counts from its kind than from its own cell
+_ELSEWHERE, _ELSEWHERE_AFAR = 1.5, 2.0  # how much farther a patch counts from its kind than from its own cell
 _MARGIN = 1.35
 
 
@@ -47,10 +47,16 @@ class Gaussians(nn.Module):
 
 
 class Strangeness(nn.Module):
-    """It is fitted on `frames`. `limit`, above which a picture is strange, comes from `other_frames`."""
+    """It is fitted on `frames`. `limit`, above which a picture is strange, comes from `other_frames`.
 
-    def __init__(self, grids: Grids, frames: Ints, other_frames: Ints) -> None:
+    near: [cameras, side, side], the cells around which facts show. The others are excused less readily.
+    """
+
+    _elsewhere: Tensor
+
+    def __init__(self, grids: Grids, frames: Ints, other_frames: Ints, near: Tensor) -> None:
         super().__init__()
+        self.register_buffer("_elsewhere", torch.where(near, _ELSEWHERE, _ELSEWHERE_AFAR))
         rows = grids.all_views(frames)
         rows = rows[torch.randperm(len(rows))[:_MOST_VIEWS]]
         self.cells, self.kinds = _of_cells(grids, rows), _of_kinds(grids, rows[:_KIND_VIEWS])
@@ -63,7 +69,7 @@ class Strangeness(nn.Module):
         """[n, cameras, side, side, channels] to the scores [n, cameras, side, side]."""
         in_place = self._in_place(grids)
         anywhere = self.kinds(grids.flatten(0, -2)).amin(dim=0).reshape(in_place.shape)
-        return in_place.minimum(_ELSEWHERE * anywhere).maximum(self._overall * _median(in_place))
+        return in_place.minimum(self._elsewhere * anywhere).maximum(self._overall * _median(in_place))
 
     def _in_place(self, grids: Tensor) -> Tensor:
         distances: Tensor = self.cells(grids[..., :_CHANNELS].movedim(0, -2))

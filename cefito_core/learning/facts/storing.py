@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from cefito_core.errors import BundleError
 from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.learning.export.tracing import export_module
+from cefito_core.learning.facts.areas import Areas
 from cefito_core.learning.facts.grids import Projection
 from cefito_core.learning.facts.oddities import Strangeness
 from cefito_core.learning.facts.reader import Reader, pool
@@ -37,17 +38,18 @@ class ReaderGraph(nn.Module):
         backbone: Backbone | None,
         projection: Projection,
         reader: Reader,
+        areas: Areas,
         witnesses: Witnesses,
         strangeness: Strangeness,
     ) -> None:
         super().__init__()
         self.backbone, self.projection, self.reader = backbone, projection, reader
-        self.witnesses, self.strangeness = witnesses, strangeness
+        self.areas, self.witnesses, self.strangeness = areas, witnesses, strangeness
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = observation if self.backbone is None else self.backbone(observation)
         grids = self.projection(features.reshape(1, *self.strangeness.cells.mean.shape[:3], -1))
-        maps = self.reader.maps(grids)
+        maps = self.areas(self.reader.maps(grids))
         return self.witnesses(pool(maps), grids)[0], maps[0].permute(3, 0, 1, 2), self.strangeness(grids)[0]
 
 

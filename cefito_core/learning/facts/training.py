@@ -12,6 +12,7 @@ from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Split
 from cefito_core.errors import DataError
 from cefito_core.learning.encoders.layers import LayerProbe
+from cefito_core.learning.facts.areas import Areas
 from cefito_core.learning.facts.arguments import parse_names
 from cefito_core.learning.facts.assembly import assemble
 from cefito_core.learning.facts.discovery import discover
@@ -144,7 +145,8 @@ def _attempt(
     invisible = invisible_things(found, judge_things(found, steps, replay(found, steps)), grids, steps)
     found = found.keeping([thing for thing in range(len(found.parts)) if thing not in invisible])
     reader.cpu().set_facts(found.facts)
-    played, strangeness = replay(found, steps), Strangeness(grids, learned_from, checked_on)
+    played, areas = replay(found, steps), Areas.fit(found, reader, grids, steps)
+    strangeness = Strangeness(grids, learned_from, checked_on, areas.near)
     domain = assemble(found, steps, played, dataset.knowledge)
     if settings.refuse_unfamiliar:
         domain = domain.model_copy(update={"strange_above": strangeness.limit})
@@ -170,7 +172,7 @@ def _attempt(
         validation={"steps_predicted": 100 * explained, "steps": int(checked.sum())},
     )
     graph = ReaderGraph(
-        features.backbone, projection, reader, Witnesses.fit(found, grids, steps), strangeness
+        features.backbone, projection, reader, areas, Witnesses.fit(found, grids, steps), strangeness
     )
     return TrainedFacts(manifest, verdict, explained, bool(lasting), graph, steps.recorded)
 

@@ -24,6 +24,11 @@ def unreadable(
 ) -> Plan | None:
     """What stands against reading a picture, which is called `side`; with `things`, against reading those."""
     odd = sight.oddity
+    unseen = [
+        domain.things[thing].name
+        for thing in sight.reading.unseen
+        if not domain.things[thing].blind and (things is None or thing in things)
+    ]
     if odd and (things is None or odd.widespread or not _in_the_clear(domain, sight, things)):
         picture = f"the {side} from camera {cameras[odd.camera]}" if cameras else f"the {side}"
         if odd.widespread:
@@ -34,13 +39,9 @@ def unreadable(
             )
         return refuse(
             "covered",
-            f"Something that training never showed, such as a hand, is at the {odd.where} of {picture}.",
+            f"Something that training never showed, such as a hand, is at the {odd.where} of {picture}."
+            + (f" It does not show {listed(unseen)} in any known place." if unseen else ""),
         )
-    unseen = [
-        domain.things[thing].name
-        for thing in sight.reading.unseen
-        if not domain.things[thing].blind and (things is None or thing in things)
-    ]
     if unseen:
         return refuse(
             "unseen",

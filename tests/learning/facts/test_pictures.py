@@ -1,4 +1,6 @@
-"""What is learned from where things are in a picture: the workspace, witnesses and strange patches."""
+"""What is learned from where things are in a picture: the workspace, areas, witnesses and strange patches."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,10 +8,12 @@ import torch
 from PIL import Image
 
 from cefito_core.data.table.reading import read_dataset
+from cefito_core.learning.facts.areas import Areas
 from cefito_core.learning.facts.arguments import parse_names
 from cefito_core.learning.facts.discovery import Discovery
 from cefito_core.learning.facts.grids import Grids
 from cefito_core.learning.facts.oddities import Strangeness
+from cefito_core.learning.facts.reader import pool
 from cefito_core.learning.facts.steps import Recorded, Steps
 from cefito_core.learning.facts.things import Part
 from cefito_core.learning.facts.witnesses import Witnesses
@@ -39,13 +43,39 @@ def grids_of(pictures):
     return Grids(torch.stack(pictures), *torch.zeros(2, len(pictures), dtype=torch.int64))
 
 
-def witnesses(show):
-    """A mug goes back and forth, and `show` gives what each frame holds."""
+def back_and_forth():
+    """A mug is cleared in even frames and served in odd ones. Those from 160 on are for validation."""
     skills, frames = ["clear", "serve"], np.arange(201)
     steps = Steps.of([Recorded("one", n, skills[1 - n % 2], n, n + 1, False, n >= 160) for n in frames[:-1]])
     part = Part.of([0, 1], np.arange(2), skills)
     found = Discovery(parse_names(skills), np.arange(2), [part], np.zeros((201, 2)), [np.eye(3)[frames % 2]])
-    return Witnesses.fit(found, grids_of([grid(*show(frame % 2)) for frame in frames]), steps)
+    return found, steps
+
+
+def witnesses(show):
+    """`show` gives what each frame holds."""
+    found, steps = back_and_forth()
+    return Witnesses.fit(found, grids_of([grid(*show(frame % 2)) for frame in range(201)]), steps)
+
+
+def served_in_areas(counter_at):
+    """Where a mug counts as served, for a reader that takes a mug anywhere for both facts."""
+    found, steps = back_and_forth()
+    reader = SimpleNamespace(maps=lambda grids: (4 * grids[..., :1] - 14).repeat(1, 1, 1, 1, 2))
+    pictures = [grid((MUG, counter_at(frame) if frame % 2 else SHELF)) for frame in range(201)]
+    areas = Areas.fit(found, reader, grids_of(pictures), steps)
+    return {
+        cell for cell in np.ndindex(SIDE, SIDE) if pool(areas(reader.maps(grid((MUG, cell))[None])))[0, 1] > 0
+    }
+
+
+def test_a_dropped_mug_is_not_read_as_served():
+    assert served_in_areas(lambda frame: (6, 4 + frame % 3)) == {(6, 4), (6, 5), (6, 6)}
+
+
+def test_an_area_grows_until_it_holds_what_validation_shows():
+    served = served_in_areas(lambda frame: (6, 5) if frame < 162 else (6, 6))
+    assert served == {(row, column) for row in (5, 6, 7) for column in (4, 5, 6)}
 
 
 def test_a_mug_that_is_in_neither_place_or_in_both_is_not_read_by_absence():
@@ -75,7 +105,8 @@ def test_a_known_object_in_a_new_place_is_not_strange_but_a_hand_and_a_moved_cam
         return grid(*((look, (row, column)) for column in range(2, 6)))
 
     pictures = [row_of(MUG, rng.integers(4, SIDE)) for _ in range(400)]
-    strangeness = Strangeness(grids_of(pictures), np.arange(300), np.arange(300, 400))
+    near = torch.ones(1, SIDE, SIDE, dtype=torch.bool)
+    strangeness = Strangeness(grids_of(pictures), np.arange(300), np.arange(300, 400), near)
 
     def scores(picture):
         return strangeness(picture[None])[0].numpy() / strangeness.limit
