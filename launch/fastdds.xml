@@ -19,4 +19,16 @@
       </userTransports>
     </rtps>
   </participant>
+  <!-- A server drops its answer if it has not discovered a new client within this time, by default 0.1 s. -->
+  <data_writer profile_name="service">
+    <qos>
+      <reliability>
+        <kind>RELIABLE</kind>
+        <max_blocking_time>
+          <sec>3</sec>
+          <nanosec>0</nanosec>
+        </max_blocking_time>
+      </reliability>
+    </qos>
+  </data_writer>
 </profiles>
