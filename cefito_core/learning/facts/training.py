@@ -37,6 +37,7 @@ _UPDATES = 1200
 _SMALL = 112  # pixels at which the default encoder gives its usual grid for a quarter of the work
 _ZOOMED_EFFORT = 3.0  # small objects take more updates to tell apart, and validation is too short to show it
 _FLAWLESS = 0.985
+_MUCH_MORE = 1.3  # times the earlier steps, beyond which brief training would keep the old misreadings
 _LAYOUT = ("image_encoder", "image_size", "features", "feature_depth", "feature_grid")
 _ENCODING = (*_LAYOUT, "crop")
 
@@ -226,7 +227,9 @@ def _size(steps: Steps, settings: Settings, earlier: Earlier | None, effort: flo
         total = settings.epochs * len(steps) / BATCH_STEPS
     rounds: Sequence[float] = _ROUNDS
     if earlier:
-        rounds = (0.03, 0.12) if set(steps.skills) <= set(earlier.manifest.actions) else (0.2, 0.15, 0.2)
+        grown = 0 < _MUCH_MORE * len(earlier.recorded) < len(steps)
+        new_skills = not set(steps.skills) <= set(earlier.manifest.actions)
+        rounds = (0.2, 0.15, 0.2) if grown or new_skills else (0.03, 0.12)
     return width, [max(1, round(share * total)) for share in rounds]
 
 
