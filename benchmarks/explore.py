@@ -111,13 +111,13 @@ class Study:
     def _let_explore(self, data: Path, skills: int, rng: np.random.Generator) -> None:
         """A bundle that refuses most scenes may get fewer skills in: `steps` in its line shows that."""
         planner, left = Planner.load(self.folder / "base.bundle", "cpu", threads=1), skills
-        tries = Counter[str]()
+        tries, journal = Counter[str](), Journal(data)
         for _ in range(skills):
             episode = Episode(self.world, rng)
             robot = PlannedSimulation(planner, None, episode.picture, episode.perform)
             robot.tries = tries
             robot.settings = PolicySettings(allow_exploring=True, clear_view_timeout_s=2)
-            left -= len(robot.pursue(Order(min(left, STEPS), explore=True), Journal(data)).started)
+            left -= len(robot.pursue(Order(min(left, STEPS), explore=True), journal).started)
             if not left:
                 return
 

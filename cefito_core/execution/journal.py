@@ -33,10 +33,14 @@ class _Episode:
 
 
 class Journal:
-    """Adds steps to the dataset in `folder`, each as soon as it has been judged."""
+    """Adds steps to the dataset in `folder`, each as soon as it has been judged.
+
+    heard_failure: the skill server has reported a failure, so its "done" means something.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.heard_failure = False
         self._episode: _Episode | None = None
 
     def check(self, look: Look) -> None:

@@ -81,3 +81,17 @@ def test_a_skill_that_the_bundle_cannot_judge_is_saved_on_its_servers_word(tmp_p
     cell.motions[1].failure = "force limit"
     cell.finish()
     assert steps_of(tmp_path) == [list(zip(cell.summary.started, [False, True], strict=True))]
+
+
+@pytest.mark.parametrize(("first", "failed"), [("force limit", [True, False]), (None, [True, True])])
+def test_exploring_believes_a_server_that_reports_its_failures_over_the_camera(tmp_path, first, failed):
+    class Misreading(Cell):
+        async def unmet(self, before, skill, after):
+            return [skill]
+
+    cell = Misreading(allow_exploring=True)
+    cell.begin(Order(max_skills=2, explore=True), Journal(tmp_path))
+    cell.until(lambda: cell.motions)
+    cell.motions[0].failure = first
+    cell.finish()
+    assert steps_of(tmp_path) == [list(zip(cell.summary.started, failed, strict=True))]
