@@ -54,10 +54,10 @@ class Witnesses(nn.Module):
             if len(sound := [one for one in fitted if one]) > 1:
                 for sign, fact in zip((-1, 1), part.all_facts, strict=True):
                     rows += [(sign * weights, sign * bias, fact) for weights, bias in sound]
-        weights, fact = torch.zeros(grids.shape.numel(), len(rows)), torch.zeros(len(rows), len(found.facts))
+        weights, about = torch.zeros(grids.shape.numel(), len(rows)), torch.zeros(len(rows), len(found.facts))
         for number, row in enumerate(rows):
-            weights[:, number], fact[number, row[2]] = row[0], 1
-        return cls(weights, torch.tensor([row[1] for row in rows]), fact)
+            weights[:, number], about[number, row[2]] = row[0], 1
+        return cls(weights, torch.tensor([row[1] for row in rows]), about)
 
     def forward(self, logits: Tensor, grids: Tensor) -> Tensor:
         """The reader's logits [n, facts], lowered where a place objects."""
@@ -96,8 +96,8 @@ def _classifier(place: Flags, side: Ints, grids: Grids, steps: Steps) -> tuple[T
         seen = grids.values.flatten(1, 3)[torch.cat(rows)[:, None], cells].flatten(1).float()
         samples.append((seen.numpy(), np.repeat((-1.0, 1.0), [len(some) for some in rows])))
     model = Ridge(_PENALTY).fit(*samples[0])
-    seen, value = samples[1]
-    if np.mean(model.predict(seen) * value > 0) < _ACCURATE:
+    checked, value = samples[1]
+    if np.mean(model.predict(checked) * value > 0) < _ACCURATE:
         return None
     weights = torch.zeros(place.size, grids.shape[-1])
     weights[cells] = torch.tensor(model.coef_, dtype=torch.float32).reshape(len(cells), -1)
