@@ -115,8 +115,12 @@ def _is_settled(trained: TrainedFacts, least: float = _FLAWLESS) -> bool:
     """Whether another attempt could not do much better, or validation is too small to tell."""
     if trained.manifest.validation["steps"] < FEWEST_CHECKS:
         return True
-    things = trained.manifest.domain.things if trained.manifest.domain else ()
-    return trained.verdict.usable and trained.explained >= least and not any(thing.blind for thing in things)
+    return trained.explained >= least and _reads_everything(trained.manifest)
+
+
+def _reads_everything(manifest: Manifest) -> bool:
+    things = manifest.domain.things if manifest.domain else ()
+    return bool(manifest.verdict and manifest.verdict.usable) and not any(thing.blind for thing in things)
 
 
 def _attempt(
@@ -138,8 +142,11 @@ def _attempt(
     learned_from, checked_on = steps.frames_in(~steps.validation), steps.frames_in(steps.validation)
     projection = earlier.projection if earlier else Projection.fit(read, learned_from)
     grids = Grids.load(read, len(steps.frames), features.views, projection)
-    width, updates = _size(steps, settings, earlier, effort)
-    reader = earlier.reader if earlier else Reader(grids.shape[0], grids.shape[1], grids.shape[-1], width)
+    sound = earlier if earlier and _reads_everything(earlier.manifest) else None
+    if earlier and not sound:
+        console.print("The earlier bundle could not read everything, so its reader is trained afresh.")
+    width, updates = _size(steps, settings, sound, effort)
+    reader = sound.reader if sound else Reader(grids.shape[0], grids.shape[1], grids.shape[-1], width)
     found = discover(reader.to(device), grids, steps, updates)
 
     console.print("Counting preconditions, and replaying the validation episodes.")

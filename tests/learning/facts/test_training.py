@@ -156,3 +156,12 @@ def test_going_on_with_new_pictures_alone_forgets_nothing_or_says_why_not(tmp_pa
     monkeypatch.setenv("CEFITO_CACHE", str(tmp_path / "another machine"))
     with pytest.raises(DataError, match="Add the new episodes to the earlier dataset"):
         learn(new, tmp_path / "bundle")
+
+
+def test_going_on_from_an_unusable_bundle_starts_the_reader_afresh(tmp_path, capfd):
+    cell = Cell("vials")
+    first, _ = train(cell.record(tmp_path / "data", 6), tmp_path / "first", epochs=1)
+    assert not first.verdict.usable
+    second, _ = train(cell.record(tmp_path / "data", 100), tmp_path / "second", base=tmp_path / "first")
+    assert "afresh" in capfd.readouterr().err
+    assert second.verdict.usable
