@@ -38,12 +38,17 @@ class Attempt:
             return f"{self.skill!r} reported success, but the scene still needs it"
         return None
 
-    def worked(self, after: Look, unmet: Sequence[str] | None) -> bool | None:
-        """The label to learn from. None where there is doubt: a wrong label costs more than a missing one."""
+    def worked(self, after: Look, unmet: Sequence[str] | None, *, believed: bool) -> bool | None:
+        """The label to learn from. None where there is doubt: a wrong label costs more than a missing one.
+
+        believed: the server's report of success counts for more than the facts that were read.
+        """
         if not self.ran or self.disturbed or (after.refused and after.cause != "unreachable"):
             return None
+        if unmet is not None and self.complaint:
+            return False if unmet else None
         if unmet is not None:
-            return False if unmet else (None if self.complaint else True)
+            return believed or not unmet
         if after.sees_facts:  # a skill that the bundle does not know well yet, which is most worth recording
             return self.complaint is None
         if after.skills == self.before.skills:

@@ -150,10 +150,9 @@ class Run:
             self._note = f"{failure}."
         if self._journal:
             self._journal.heard_failure |= attempt.ran and attempt.complaint is not None
-            if self._order.explore and self._journal.heard_failure and not attempt.complaint:
-                # Exploring picks what the bundle reads worst, and its misreading must not become a label.
-                unmet = None
-            self._journal.add(attempt.before, attempt.skill, look, attempt.worked(look, unmet))
+            # Exploring picks what the bundle reads worst, and its misreading must not become a label.
+            worked = attempt.worked(look, unmet, believed=self._order.explore and self._journal.heard_failure)
+            self._journal.add(attempt.before, attempt.skill, look, worked)
 
     def _refusal(self, look: Look) -> RunEnded:
         settings = self._robot.settings

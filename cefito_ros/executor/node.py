@@ -37,6 +37,7 @@ class ExecutorNode(Node):
         self._links = Links(self, parameters, PlannerLink(self, parameters), SkillLink(self), Ticker(self))
         self._gate = Gate()
         self._tries: Counter[str] = Counter()
+        self._journals: dict[str, Journal] = {}  # by dataset; each remembers what the server has reported
         self._current: tuple[RosRobot, Run] | None = None
         self._stopping = False
         self.create_service(Trigger, "confirm_step", self._confirm)
@@ -77,8 +78,9 @@ class ExecutorNode(Node):
     def _begin(self, action: str, handle: Any) -> None:
         # Set here, since other goals can arrive before execution starts.
         robot, dataset = RosRobot(self._links, handle, action), self._settings.current.dataset
-        journal = Journal(Path(dataset).expanduser().absolute()) if dataset else None
-        self._current = robot, Run(robot, robot.order, self._gate, journal, self._tries)
+        if dataset and dataset not in self._journals:
+            self._journals[dataset] = Journal(Path(dataset).expanduser().absolute())
+        self._current = robot, Run(robot, robot.order, self._gate, self._journals.get(dataset), self._tries)
         handle.execute()
 
     async def _execute(self, handle: Any) -> Any:

@@ -9,6 +9,7 @@ from std_srvs.srv import Trigger
 
 from cefito_core.data.table.reading import read_dataset
 from cefito_ros.adapters.behaviours import AchieveGoal
+from tests import toy
 from tests.planning.facts import scripted
 from tests.ros.executor.rig import GOAL, START, ToyRobot, ending, goal_image, send, set_parameters
 from tests.ros.robot import ScriptedSkills
@@ -125,6 +126,26 @@ def test_exploring_needs_leave_and_keeps_off_what_is_irreversible_or_forbidden(
     result_of(probe, ask(probe, explore=True, max_skills=5, forbidden_actions=["open door"]), Result.EXPLORED)
     assert len(robot.skills.actions) == 5
     assert not {LAMP, "open door"} & set(robot.skills.actions)
+
+
+def test_a_server_that_reported_a_failure_in_an_earlier_goal_is_believed_while_exploring(
+    probe, facts_planner, executor, tmp_path
+):
+    def slip(before, after):
+        raise RuntimeError("the gripper slipped")
+
+    robot = ToyRobot(probe)
+    facts_planner()
+    executor(allow_exploring=True, dataset=str(tmp_path / "runs"))
+
+    def explore(mishap):
+        robot.mishaps = dict.fromkeys(toy.ACTIONS, mishap)
+        return result_of(probe, ask(probe, explore=True, max_skills=1), Result.EXPLORED).failed_actions
+
+    assert explore(slip)
+    assert explore(lambda before, _: before)
+    steps = [step for episode in read_dataset(tmp_path / "runs").episodes for step in episode.steps]
+    assert sorted(step.failed for step in steps) == [False, True]
 
 
 def test_a_sequence_bundle_takes_pictures_and_names_the_recipe_for_the_rest(probe, planner, executor):
