@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from cefito_core.learning.facts.discovery import Discovery
 from cefito_core.learning.facts.grids import Grids
-from cefito_core.learning.facts.reader import Reader
+from cefito_core.learning.facts.reader import Reader, pool
 from cefito_core.learning.facts.steps import Ints, Steps
 
 _MOST_FRAMES = 3000
@@ -59,15 +59,11 @@ class Areas(nn.Module):
 @torch.no_grad()
 def _sightings(found: Discovery, reader: Reader, grids: Grids, frames: Ints) -> Tensor:
     """[cameras, side, side, facts]: how often a fact that held showed best there, in all views."""
-    holds = np.zeros(found.logits.shape, bool)
-    for part, belief in zip(found.parts, found.beliefs, strict=True):
-        holds[:, part.all_facts] = belief[:, : len(part.all_facts)] > 0.9
     counts = torch.zeros(grids.shape[:-1].numel(), len(found.facts))
-    for some in torch.from_numpy(frames[:: 1 + len(frames) // _MOST_FRAMES]).split(32):
-        shown = torch.cat([some, some.repeat_interleave(grids.count[some])])
-        maps = reader.maps(grids.values[grids.all_views(some.numpy())].float()).flatten(1, 3)
-        seen = torch.from_numpy(holds[shown.numpy()]) & (maps.logsumexp(dim=1) > _SHOWS)
-        counts.scatter_add_(0, maps.argmax(dim=1), seen.float())
+    for rows in grids.all_views(frames[:: 1 + len(frames) // _MOST_FRAMES]).split(64):
+        maps = reader.maps(grids.values[rows].float())
+        seen = torch.from_numpy(found.holds)[grids.frame_of(rows)] & (pool(maps) > _SHOWS)
+        counts.scatter_add_(0, maps.flatten(1, 3).argmax(dim=1), seen.float())
     return counts.unflatten(0, grids.shape[:-1])
 
 

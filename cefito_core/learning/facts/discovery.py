@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from cefito_core.learning.facts.toggles import Toggle, find_toggles
 
 _SECOND_CHANCES = 3
 _MISSED = 0.2
+_BELIEVED = 0.9
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,14 @@ class Discovery:
     parts: list[Part]
     logits: Floats
     beliefs: list[Floats]
+
+    @cached_property
+    def holds(self) -> Flags:
+        """[frames, facts]: the reader and the steps of the episode together leave little doubt of it."""
+        holds = np.zeros(self.logits.shape, bool)
+        for part, belief in zip(self.parts, self.beliefs, strict=True):
+            holds[:, part.all_facts] = belief[:, : len(part.all_facts)] > _BELIEVED
+        return holds
 
     def keeping(self, things: Sequence[int]) -> Discovery:
         """Only these things, and only their facts."""

@@ -85,6 +85,10 @@ class Grids:
         extra = [torch.arange(int(self.count[frame])) + self.first[frame] for frame in frames]
         return torch.cat([torch.tensor(frames), *extra])
 
+    def frame_of(self, rows: Tensor) -> Tensor:
+        """The frame that each of these rows of `values` shows."""
+        return torch.where(rows < len(self.first), rows, torch.searchsorted(self.first, rows, right=True) - 1)
+
     def random_views(self, frames: Ints) -> Tensor:
         view = (torch.rand(len(frames)) * (self.count[frames] + 1)).long()
         return self.values[torch.where(view == 0, torch.tensor(frames), self.first[frames] + view - 1)]

@@ -116,10 +116,8 @@ def fit_temperature(found: Discovery, steps: Steps) -> float:
 def faintest_logits(found: Discovery) -> Floats:
     """[facts]: well under the logits of nearly all frames in which the fact holds."""
     faintest = np.full(len(found.facts), _FAINTEST[1], np.float32)
-    for part, belief in zip(found.parts, found.beliefs, strict=True):
-        for value, fact in enumerate(part.all_facts):
-            if (holding := belief[:, value] > 0.9).any():
-                faintest[fact] = np.quantile(found.logits[holding, fact], 0.03) - 2
+    for fact in np.flatnonzero(found.holds.any(axis=0)):
+        faintest[fact] = np.quantile(found.logits[found.holds[:, fact], fact], 0.03) - 2
     return faintest.clip(*_FAINTEST)
 
 

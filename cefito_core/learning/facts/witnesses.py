@@ -45,10 +45,10 @@ class Witnesses(nn.Module):
     @classmethod
     def fit(cls, found: Discovery, grids: Grids, steps: Steps) -> Witnesses:
         rows: list[tuple[Tensor, float, int]] = []
-        for part, belief in zip(found.parts, found.beliefs, strict=True):
+        for part in found.parts:
             if len(part.all_facts) != 2:
                 continue
-            side = np.where(belief[:, :2].max(axis=1) > 0.9, 2 * belief[:, :2].argmax(axis=1) - 1, 0)
+            side = found.holds[:, part.all_facts] @ np.array([-1, 1])
             places = _places(side, grids, steps)
             fitted = [_classifier(place, side, grids, steps) for place in places] if places[1:] else []
             if len(sound := [one for one in fitted if one]) > 1:

@@ -11,7 +11,7 @@ from cefito_core.data.table.reading import read_dataset
 from cefito_core.learning.facts.areas import Areas
 from cefito_core.learning.facts.arguments import parse_names
 from cefito_core.learning.facts.discovery import Discovery
-from cefito_core.learning.facts.grids import Grids
+from cefito_core.learning.facts.grids import Grids, Projection
 from cefito_core.learning.facts.oddities import Strangeness
 from cefito_core.learning.facts.reader import pool
 from cefito_core.learning.facts.steps import Recorded, Steps
@@ -67,6 +67,15 @@ def served_in_areas(counter_at):
     return {
         cell for cell in np.ndindex(SIDE, SIDE) if pool(areas(reader.maps(grid((MUG, cell))[None])))[0, 1] > 0
     }
+
+
+def test_each_view_is_traced_to_its_frame_also_where_frames_have_no_further_view():
+    def read(frame):
+        return torch.full(([1, 3, 1, 1, 2, 1][frame], 1, 1, 1, 1), float(frame))
+
+    grids = Grids.load(read, 6, 3, Projection(torch.zeros(1), torch.ones(1, 1)))
+    rows = grids.all_views(np.arange(6))
+    assert grids.frame_of(rows).tolist() == grids.values[rows].flatten().tolist() == [*range(6), 1, 1, 4]
 
 
 def test_a_dropped_mug_is_not_read_as_served():
