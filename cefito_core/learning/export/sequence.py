@@ -33,15 +33,15 @@ _AXES: dict[str, Axes] = {
 }
 
 
-def write_bundle(finherited: Path, manifest: Manifest, model: Model, encoder: EncoderGraph) -> None:
-    """Fill a draft finherited with the graphs, our own weights, and last the manifest."""
+def write_bundle(folder: Path, manifest: Manifest, model: Model, encoder: EncoderGraph) -> None:
+    """Fill a draft folder with the graphs, our own weights, and last the manifest."""
     graphs = TorchGraphs(model.cpu().eval(), encoder)
     for name in manifest.graphs:
-        path = finherited / f"{name}.onnx"
+        path = folder / f"{name}.onnx"
         path.write_bytes(export_graph(name, graphs, manifest))
     own = model.state_dict() | encoder.reduction.state_dict(prefix="reduction.")
-    (finherited / WEIGHTS).write_bytes(save({name: value.contiguous() for name, value in own.items()}))
-    seal(finherited, manifest)
+    (folder / WEIGHTS).write_bytes(save({name: value.contiguous() for name, value in own.items()}))
+    seal(folder, manifest)
 
 
 def export_graph(name: str, graphs: TorchGraphs, manifest: Manifest) -> bytes:
