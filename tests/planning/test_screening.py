@@ -20,7 +20,7 @@ def planner():
 
 
 @pytest.mark.parametrize(("steps", "cases"), [(3, 20), (4, 2)])
-def test_a_quarter_of_the_last_steps_finds_the_same_plan_but_proves_nothing(monkeypatch, steps, cases):
+def test_a_fifth_of_the_last_steps_finds_the_same_plan_but_proves_nothing(monkeypatch, steps, cases):
     expected = [planner().rank(*observations(seed), steps) for seed in range(cases)]
     predict, counts = Scorer.predict, []
 
@@ -33,7 +33,7 @@ def test_a_quarter_of_the_last_steps_finds_the_same_plan_but_proves_nothing(monk
         (found, *_), optimal = planner().rank(*observations(seed), steps, screen=True)
         assert (found.actions, found.energy) == (best.actions, pytest.approx(best.energy, abs=1e-5))
         assert (proven, optimal) == (True, False)
-    assert sum(counts) / (cases * len(SKILLS) ** steps) == pytest.approx(0.26, abs=0.01)
+    assert sum(counts) / (cases * len(SKILLS) ** steps) == pytest.approx(0.2, abs=0.01)
 
 
 def test_forbidden_and_preferred_skills_bind_a_screened_search():
@@ -52,6 +52,6 @@ def test_a_small_search_is_not_screened():
 
 
 def test_a_bundle_of_format_1_is_searched_whole(toy_bundle, monkeypatch):
-    monkeypatch.setattr(screening, "_SHARE", 0.5)  # it has too few skills otherwise
+    monkeypatch.setattr(screening, "_FEWEST_SKILLS", 3)
     ends = toy.picture(toy.STATES[0]), toy.picture(toy.STATES[3])
     assert Planner.load(toy_bundle, "cpu").rank(*ends, 4, exhaustive=True, screen=True)[1]

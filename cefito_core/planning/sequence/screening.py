@@ -13,16 +13,18 @@ from numpy.typing import NDArray
 from cefito_core.planning.sequence.scorer import Floats, Ints
 from cefito_core.planning.sequence.tree import Prefixes, Tree
 
-_SHARE = 0.26  # of the children are scored
-_ROUNDS = 3  # of guessing, after the first sample
+_SHARE = 0.2  # of the children are scored
+_FEWEST_CHILDREN = 2.2  # scored for each prefix, of which the first sample takes one
+_ROUNDS = 4  # of guessing, after the first sample
 _FEWEST_PREFIXES = 64
+_FEWEST_SKILLS = 8
 _SAME_STEP = 0.3  # how alike two prefixes are for each step that they share
 _RIDGE = 0.3
 
 
 def can_screen(prefixes: Prefixes, skills: Ints) -> bool:
-    """Whether there is enough to learn from, and the first sample leaves room to use it."""
-    enough = len(prefixes.actions) >= max(_FEWEST_PREFIXES, 4 * len(skills)) and _SHARE * len(skills) >= 2
+    """Whether there is enough to learn from, and enough to leave out."""
+    enough = len(prefixes.actions) >= max(_FEWEST_PREFIXES, 4 * len(skills)) and len(skills) >= _FEWEST_SKILLS
     return enough and prefixes.cache.misses is not None
 
 
@@ -41,6 +43,7 @@ def screen_last_step(tree: Tree, prefixes: Prefixes, skills: Ints) -> None:
     # Along diagonals, so that each skill follows every other equally often.
     order = np.arange(len(before))
     score(order, (order + order // len(skills)) % len(skills))
+    budget = len(before) * max(_SHARE * len(skills), _FEWEST_CHILDREN)
     for left in range(_ROUNDS, 0, -1):
         guess = tree.query.energy_weight * _guess_energy(before, after, scored, kernel) + cost
         # Steps often commute, so another order of a good plan is good more often than the guess says.
@@ -48,7 +51,7 @@ def screen_last_step(tree: Tree, prefixes: Prefixes, skills: Ints) -> None:
             if len(plan.actions) == contents.shape[2]:
                 guess[(contents == sorted(plan.actions)).all(axis=2)] = -np.inf
         guess[scored] = np.inf
-        count = int(_SHARE * scored.size - scored.sum()) // left
+        count = int(budget - scored.sum()) // left
         score(*np.divmod(np.sort(np.argpartition(guess.ravel(), count)[:count]), len(skills)))
 
 
