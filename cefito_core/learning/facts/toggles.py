@@ -21,6 +21,7 @@ _COMPONENTS = 12
 _MOST_STEPS = 3000
 _FEWEST_EXAMPLES = 8
 _LEAST_ACCURACY = 0.88
+_LEAST_EXPLAINED = 0.1  # flips by the toggling skills, for each step that is not predictable
 _SAME = 0.7  # two bits that correlate this much are one
 
 
@@ -120,4 +121,7 @@ def _flips(on: Flags, steps: Steps) -> tuple[tuple[int, ...], float]:
     np.add.at(counts, (steps.skill[worked], 1 * on[steps.before[worked]], 1 * on[steps.after[worked]]), 1)
     rises, falls, total = counts[:, 0, 1], counts[:, 1, 0], counts.sum(axis=(1, 2))
     flipping = (np.minimum(rises, falls) >= np.maximum(3, 0.1 * total)) & (rises + falls >= 0.8 * total)
-    return tuple(flipping.nonzero()[0].tolist()), float(counts.max(axis=2).sum() / total.sum())
+    errors = counts.min(axis=2).sum()
+    # Among hundreds of rare skills, one may flip a bit of noise in nearly all of its few steps by chance.
+    flipping &= (rises + falls)[flipping].sum() >= _LEAST_EXPLAINED * errors
+    return tuple(flipping.nonzero()[0].tolist()), float(1 - errors / total.sum())
