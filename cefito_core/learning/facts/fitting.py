@@ -20,6 +20,7 @@ _WEIGHT_DECAY = 0.05
 _GUIDANCE = 0.5
 _ELSEWHERE = 5.0  # nats under its best place
 _NOISE = 0.3  # in standard deviations of the features
+_TINY = 1e-14
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
         # Drawing new noise for each batch would take as long as the reader does.
         blur = noise[torch.randperm(len(noise))[: len(frames)]].roll(update, dims=-1)
         maps = reader.maps(grids.random_views(frames).to(device).float() + blur)
-        logits = pool(maps)
+        logits = _without_tiny_gradients(pool(maps))
         misread = F.binary_cross_entropy_with_logits(logits, holds[frames], weight[frames], reduction="sum")
         loss = misread * scale / len(frames)
         if done > 0.3 or not fresh:
@@ -75,7 +76,9 @@ def fit_reader(reader: Reader, grids: Grids, steps: Steps, labels: Labels, updat
             )
             own = maps.unflatten(0, (2, -1)).take_along_dim(result.clamp(min=0).view(1, -1, 1, 1, 1, 1), -1)
             guide = _wherever_it_changed if labels.lost else _where_it_changed
-            astray = guide(own[..., 0], (_change(grids, steps, batch) / usual).to(device))
+            astray = guide(
+                _without_tiny_gradients(own[..., 0]), (_change(grids, steps, batch) / usual).to(device)
+            )
             loss = loss + _GUIDANCE * (astray * (result >= 0)).mean()
         optimizer.zero_grad()
         loss.backward()
@@ -88,6 +91,12 @@ def read_all(reader: Reader, grids: Grids) -> Floats:
     """The logits [frames, facts] of the pictures as they were recorded."""
     parts = grids.recorded.split(128)
     return torch.cat([reader(part.to(reader.vectors)).cpu() for part in parts]).numpy()
+
+
+def _without_tiny_gradients(values: Tensor) -> Tensor:
+    """They teach nothing, and further back they become denormal numbers, which slow a CPU severalfold."""
+    values.register_hook(lambda gradient: F.hardshrink(gradient, _TINY))
+    return values
 
 
 def _change(grids: Grids, steps: Steps, chosen: Ints) -> Tensor:

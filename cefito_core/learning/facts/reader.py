@@ -16,6 +16,8 @@ from torch.nn import functional as F
 from cefito_core.learning.facts.arguments import Phrase
 
 _WAVES = 5  # the position code's finest wave has this many half periods across the picture
+# Nats under the best place. Lower ones add nothing, and would give denormal numbers, which are very slow.
+_NOTHING = -25.0
 
 
 class Reader(nn.Module):
@@ -70,7 +72,9 @@ class Reader(nn.Module):
 
 def pool(maps: Tensor) -> Tensor:
     """A soft maximum over all places: a hard one passes its gradient to one place, often a wrong one."""
-    return maps.flatten(1, 3).logsumexp(dim=1)
+    places = maps.flatten(1, 3)
+    best = places.detach().amax(dim=1, keepdim=True)
+    return F.threshold(places - best, _NOTHING, _NOTHING).exp().sum(dim=1).log() + best[:, 0]
 
 
 def _parts(fact: Phrase, has_places: bool) -> dict[str, float]:
