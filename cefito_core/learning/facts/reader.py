@@ -74,7 +74,7 @@ def pool(maps: Tensor) -> Tensor:
     """A soft maximum over all places: a hard one passes its gradient to one place, often a wrong one."""
     places = maps.flatten(1, 3)
     best = places.detach().amax(dim=1, keepdim=True)
-    return F.threshold(places - best, _NOTHING, _NOTHING).exp().sum(dim=1).log() + best[:, 0]
+    return (places - best).clamp(min=_NOTHING).exp().sum(dim=1).log() + best[:, 0]
 
 
 def _parts(fact: Phrase, has_places: bool) -> dict[str, float]:
