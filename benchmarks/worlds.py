@@ -47,12 +47,16 @@ Disturbance = Callable[[Rgb, np.random.Generator], Rgb]
 
 
 class Judged(NamedTuple):
-    """steps: of the shortest plan, None without one. seconds: from the start picture to the answer."""
+    """steps: of the shortest plan, None without one. seconds: from the start picture to the answer.
+
+    search_seconds: the part of those after the picture was encoded.
+    """
 
     plan: Plan
     solved: bool
     steps: int | None
     seconds: float = 0.0
+    search_seconds: float = 0.0
 
     @property
     def refused(self) -> bool:
@@ -91,6 +95,7 @@ def figures(answers: Sequence[Judged]) -> dict[str, Any]:
             n: round(100 * np.mean([a.solved for a in answers if a.steps == n])) for n in lengths
         },
         "median_ms": round(1000 * float(np.median([answer.seconds for answer in answers])), 1),
+        "search_ms": round(1000 * float(np.median([answer.search_seconds for answer in answers])), 2),
     }
 
 
@@ -185,10 +190,11 @@ class Bench:
         now = self._view(from_jpeg(pair.start_jpeg) if start is None else start)
         goal = None if "wants" in options else planner.encode(self._view(from_jpeg(pair.goal_jpeg)))
         began = time.perf_counter()
-        plan = planner.plan(now, goal, **options)
-        seconds = time.perf_counter() - began
+        seen, encoded = planner.encode(now), time.perf_counter()
+        plan, ended = planner.plan(seen, goal, **options), time.perf_counter()
         part = tuple(world.value(pair.goal, thing) if thing in only else None for thing in world.things)
-        return judge(world, pair, plan, seconds, part if only else None)
+        judged = judge(world, pair, plan, ended - began, part if only else None)
+        return judged._replace(search_seconds=ended - encoded)
 
 
 def with_costs(bundle: Path, costs: Mapping[str, float], **load: Any) -> Planner:

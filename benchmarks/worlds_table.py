@@ -3,8 +3,9 @@
     python benchmarks/worlds_table.py WORK "world=bins,blocks seed=0,1,2" "world=vials episodes=12 rows=all"
 
 A run is `key=value` words, and commas multiply it. The keys and their defaults:
-world, recipe=facts (`auto` gives none), seed=0, episodes=300, steps=8, wrong_labels=0, cameras=1, and
-set= and rows=ordinary, whose items are joined by `+`: `set=epochs=20+views=1 rows=ordinary+odd`.
+world, recipe=facts (`auto` gives none), seed=0, episodes=300, steps=8, wrong_labels=0, cameras=1,
+apart=0-12 (the steps between start and goal), and set= and rows=ordinary, whose items are joined by `+`:
+`set=epochs=20+views=1 rows=ordinary+odd`.
 
 With `--recordings FOLDER`, a world that has a recording in FOLDER/WORLD is cut from that and judged on its
 stored pairs, so that no simulator is needed. Each run's figures and log go to WORK/results.
@@ -41,6 +42,7 @@ class Run(NamedTuple):
     cameras: str = "1"
     set: str = ""
     rows: str = "ordinary"
+    apart: str = "0-12"
 
     @property
     def data(self) -> str:
@@ -69,7 +71,7 @@ class Table:
 
     def complete(self, run: Run) -> bool:
         """Print the run's figures, from an earlier call if there are any."""
-        result = self._work / "results" / f"{run.bundle}-{run.rows}-p{self._pairs_seed}.jsonl"
+        result = self._work / "results" / f"{run.bundle}-{run.rows}-{run.apart}-p{self._pairs_seed}.jsonl"
         if not result.exists():
             with result.with_suffix(".log").open("a") as log:
                 try:
@@ -81,7 +83,7 @@ class Table:
             with atomic_file(result) as draft:
                 draft.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
         for line in map(json.loads, result.read_text().splitlines()):
-            shown = ("solved", "wrong", "refused", "extra_steps", "training_s", "training_mb")
+            shown = ("solved", "wrong", "refused", "extra_steps", "search_ms", "training_s", "training_mb")
             typer.echo(
                 f"{run.bundle} {line['model']} {line['row']}: " + " ".join(f"{k}={line[k]}" for k in shown)
             )
@@ -103,6 +105,7 @@ class Table:
                 seconds, megabytes = self._python(log, log, "-m", "cefito_core", *train, *recipe, *changes)
                 spent.write_text(json.dumps({"training_s": round(seconds, 1), "training_mb": megabytes}))
         options = [f"--rows={run.rows.replace('+', ',')}", f"--pairs-seed={self._pairs_seed}"]
+        options += [f"--shortest={run.apart.split('-')[0]}", f"--longest={run.apart.split('-')[-1]}"]
         options += [f"--device={self._device}", f"--threads={self._threads}"]
         with Path(log.name).with_suffix(".out").open("w+") as out:
             self._python(out, log, Path(__file__).with_name("worlds.py"), run.world, bundle, data, *options)
