@@ -12,7 +12,7 @@ for commit in "${@:?Name the commits to compare, such as: 2e32e13 HEAD}"; do
     git clone -q --no-checkout "$root" "$work/clone"
     git -C "$work/clone" checkout -q --detach "$(git -C "$root" rev-parse "$commit")"
     TIMEFORMAT="$commit: %0R s, of CPU %0U s user and %0S s system"
-    time (cd "$work/clone" && scripts/demo) >"$work/log" 2>&1 || { tail "$work/log"; exit 1; }
+    time env -C "$work/clone" scripts/demo >"$work/log" 2>&1 || { tail "$work/log"; exit 1; }
     echo "$commit: $(du -sm "$work" | cut -f1) MB with its caches, $(wc -l <"$work/log") lines"
     rm -rf "$work/clone" "$work/cache"
 done
