@@ -19,8 +19,8 @@ def planner():
     return onnx_planner(*untrained(settings, {"task": SKILLS}, LATENT), "cpu", 1)
 
 
-@pytest.mark.parametrize(("steps", "cases"), [(3, 20), (4, 2)])
-def test_a_fifth_of_the_last_steps_finds_the_same_plan_but_proves_nothing(monkeypatch, steps, cases):
+@pytest.mark.parametrize(("steps", "cases", "share"), [(3, 20, 0.2), (4, 5, 0.1)])
+def test_a_share_of_the_last_steps_finds_the_same_plan_but_proves_nothing(monkeypatch, steps, cases, share):
     expected = [planner().rank(*observations(seed), steps) for seed in range(cases)]
     predict, counts = Scorer.predict, []
 
@@ -33,7 +33,7 @@ def test_a_fifth_of_the_last_steps_finds_the_same_plan_but_proves_nothing(monkey
         (found, *_), optimal = planner().rank(*observations(seed), steps, screen=True)
         assert (found.actions, found.energy) == (best.actions, pytest.approx(best.energy, abs=1e-5))
         assert (proven, optimal) == (True, False)
-    assert sum(counts) / (cases * len(SKILLS) ** steps) == pytest.approx(0.2, abs=0.01)
+    assert sum(counts) / (cases * len(SKILLS) ** steps) == pytest.approx(share, abs=0.01)
 
 
 def test_forbidden_and_preferred_skills_bind_a_screened_search():

@@ -1,8 +1,8 @@
 """The last step of an exhaustive search, for only the children that are likely to win.
 
-The last step is nine tenths of the work. A skill moves similar states in similar ways, so once one child
-of each prefix is scored, a kernel regression for each skill can guess where its other children end. The
-most promising are scored, and the guess improves. Every score is exact, but the best plan can be missed.
+The last step is nine tenths of the work. A skill moves similar states in similar ways, so once a sample
+of its children is scored, a kernel regression can guess where the others end. The most promising are
+scored, and the guess improves. Every score is exact, but the best plan can be missed.
 """
 
 from __future__ import annotations
@@ -13,8 +13,11 @@ from numpy.typing import NDArray
 from cefito_core.planning.sequence.scorer import Floats, Ints
 from cefito_core.planning.sequence.tree import Prefixes, Tree
 
-_SHARE = 0.2  # of the children are scored
-_FEWEST_CHILDREN = 2.2  # scored for each prefix, of which the first sample takes one
+_SAMPLE = 24  # children of each skill in the first sample, unless there are fewer prefixes
+# The budget of children to score. Learning the skills takes the same sample however many prefixes there are.
+_SHARE = 0.2  # of the sampled prefixes' children,
+_FEWEST_CHILDREN = 2.2  # or this many for each of them, the sample's own included,
+_FURTHER_SHARE = 0.08  # and of the other prefixes' children
 _ROUNDS = 4  # of guessing, after the first sample
 _FEWEST_PREFIXES = 64
 _FEWEST_SKILLS = 8
@@ -40,10 +43,11 @@ def screen_last_step(tree: Tree, prefixes: Prefixes, skills: Ints) -> None:
         children = tree.grow(prefixes, parents, skills[columns, None], len(parents))
         after[columns, parents], scored[parents, columns] = children.cache.misses.numpy(), True
 
-    # Along diagonals, so that each skill follows every other equally often.
-    order = np.arange(len(before))
-    score(order, (order + order // len(skills)) % len(skills))
-    budget = len(before) * max(_SHARE * len(skills), _FEWEST_CHILDREN)
+    sample = np.sort(np.random.default_rng(0).permutation(len(before))[: _SAMPLE * len(skills)])
+    # Along diagonals, so that each skill follows every other about equally often.
+    score(sample, (sample + sample // len(skills)) % len(skills))
+    budget = len(sample) * max(_SHARE * len(skills), _FEWEST_CHILDREN)
+    budget += (len(before) - len(sample)) * _FURTHER_SHARE * len(skills)
     for left in range(_ROUNDS, 0, -1):
         guess = tree.query.energy_weight * _guess_energy(before, after, scored, kernel) + cost
         # Steps often commute, so another order of a good plan is good more often than the guess says.

@@ -12,6 +12,7 @@ from cefito_core.planning.sequence.tree import Prefixes, Tree
 MAX_SEQUENCES = 10_000_000
 _CPU_CHUNK = 256  # children per call: small enough to stay in cache, large enough for fast products
 _GPU_CHUNK = 16_384
+_SCREENED_CHUNK = 2048  # prefixes whose last steps compete for being scored
 _MAX_SIBLINGS = 16  # attention among siblings is masked out, but costs their number squared
 
 
@@ -62,6 +63,8 @@ def _descend(tree: Tree, prefixes: Prefixes, actions: Ints, screen: bool) -> boo
         screen_last_step(tree, prefixes, actions)
         return False
     chunk, complete = _GPU_CHUNK if tree.fixed_shapes else _CPU_CHUNK, True
+    if screen and depth == tree.query.longest - 2:
+        chunk = _SCREENED_CHUNK
     for siblings in np.array_split(actions, -(-len(actions) // _MAX_SIBLINGS)):
         batches = np.array_split(np.arange(count), -(-count // max(1, chunk // len(siblings))))
         for parents in batches:
