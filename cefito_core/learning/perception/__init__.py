@@ -1,0 +1,1 @@
+"""From recorded pictures to the variables of a cell, and to the networks that read them."""
