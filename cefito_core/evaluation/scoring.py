@@ -15,11 +15,11 @@ from cefito_core.data.episodes import Dataset, Frame, Window, cut_windows
 from cefito_core.data.media.frames import read_frames
 from cefito_core.data.names import name_key
 from cefito_core.data.splits import overlapping_groups
+from cefito_core.domain.ground import Domain, State
 from cefito_core.errors import DataError, RequestError
 from cefito_core.evaluation.baselines import Actions, LabelledPairs, predict_baselines
 from cefito_core.evaluation.logistic import Floats
 from cefito_core.evaluation.selection import select_episodes
-from cefito_core.planning.facts.domain import Domain, State
 from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.plan import Candidate, Plan, Status
 from cefito_core.planning.planner import Observation, Planner

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from cefito_core.planning.facts.domain import Domain, Rule, Skill
+from cefito_core.domain.ground import Domain, Rule, Skill
 from cefito_core.planning.facts.explain import WaysBack, listed
 from cefito_core.planning.facts.refusals import flaws
 from cefito_core.planning.facts.space import Space

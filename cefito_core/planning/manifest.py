@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cefito_core.data.episodes import Kind, Split
 from cefito_core.data.knowledge import Knowledge
-from cefito_core.planning.facts.domain import Domain
+from cefito_core.domain.ground import Domain
 from cefito_core.planning.sequence.honesty import Calibration
 from cefito_core.planning.verdict import Verdict
 

@@ -7,7 +7,7 @@ import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from cefito_core.planning.facts.domain import Domain, Fact, Rule, Skill, State, Thing
+from cefito_core.domain.ground import Domain, Fact, Rule, Skill, State, Thing
 
 Key = tuple[str, str]  # a thing, and one of its values
 Rules = Callable[[str, str], Iterable[Sequence[Key]]]

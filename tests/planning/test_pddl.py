@@ -9,7 +9,7 @@ import pytest
 from unified_planning.io import PDDLReader
 from unified_planning.shortcuts import OneshotPlanner, get_environment
 
-from cefito_core.planning.facts.domain import Domain, Fact, Rule, Skill, Thing
+from cefito_core.domain.ground import Domain, Fact, Rule, Skill, Thing
 from cefito_core.planning.pddl.names import Names
 from cefito_core.worlds import domains
 from cefito_core.worlds.domains import Referee

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cefito_core.data.knowledge import KNOWLEDGE_NAME, Knowledge
+from cefito_core.domain.ground import Domain, Fact, Rule, Skill
 from cefito_core.errors import DataError
 from cefito_core.learning.facts.arguments import parse_names
 from cefito_core.learning.facts.conditions import list_conditions
@@ -15,7 +16,6 @@ from cefito_core.learning.facts.preconditions import learn_rules
 from cefito_core.learning.facts.replay import Replay
 from cefito_core.learning.facts.steps import Ints, Steps
 from cefito_core.learning.facts.trust import faintest_logits, fit_temperature, judge_skills, judge_things
-from cefito_core.planning.facts.domain import Domain, Fact, Rule, Skill
 
 
 def assemble(found: Discovery, steps: Steps, played: Replay, knowledge: Knowledge) -> Domain:

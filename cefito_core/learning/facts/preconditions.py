@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from cefito_core.domain.ground import Rule
 from cefito_core.learning.facts.conditions import Conditions
 from cefito_core.learning.facts.steps import Flags, Ints
-from cefito_core.planning.facts.domain import Rule
 
 _MISREAD = 0.003  # that a step seems to start where it cannot
 _FORBID_ABOVE = 0.3  # less than a half: a needless detour costs less than a wrong plan

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 
+from cefito_core.domain.ground import Thing
 from cefito_core.learning.facts.arguments import Phrase
 from cefito_core.learning.facts.discovery import Discovery
 from cefito_core.learning.facts.grids import Grids
 from cefito_core.learning.facts.replay import Replay
 from cefito_core.learning.facts.steps import Floats, Steps
-from cefito_core.planning.facts.domain import Thing
 
 FEWEST_EXAMPLES = 5
 _TEMPERATURES = (1.0, 1.25, 1.5, 2.0, 3.0, 5.0)

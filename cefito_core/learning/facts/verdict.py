@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from cefito_core.domain.ground import Domain
 from cefito_core.learning.facts.replay import Replay
 from cefito_core.learning.facts.steps import Steps
-from cefito_core.planning.facts.domain import Domain
 from cefito_core.planning.verdict import Suspect, Verdict
 
 FEWEST_CHECKS = 12

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from cefito_core.planning.facts.domain import Domain, Skill, State
+from cefito_core.domain.ground import Domain, Skill, State
 from cefito_core.planning.facts.estimate import all_distances
 from cefito_core.planning.facts.goal import Target
 from cefito_core.planning.facts.space import Space

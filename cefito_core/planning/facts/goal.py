@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cefito_core.data.names import name_key
+from cefito_core.domain.ground import Domain, State
 from cefito_core.errors import RequestError
-from cefito_core.planning.facts.domain import Domain, State
 from cefito_core.planning.facts.space import Bools, Space
 from cefito_core.planning.vocabulary import offer
 

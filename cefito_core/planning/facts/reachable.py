@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cefito_core.planning.facts.domain import State
+from cefito_core.domain.ground import State
 from cefito_core.planning.facts.space import Bools, Space
 from cefito_core.planning.request import Poll
 

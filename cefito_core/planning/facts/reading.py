@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.planning.facts.domain import Domain, State
+from cefito_core.domain.ground import Domain, State
 
 PLAINLY = 6.0  # the logit beyond which a fact is seen no better
 _WORST_PATCHES = 4

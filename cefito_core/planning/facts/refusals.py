@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from cefito_core.planning.facts.domain import Domain, State
+from cefito_core.domain.ground import Domain, State
+from cefito_core.domain.rules import simplest
 from cefito_core.planning.facts.explain import listed
 from cefito_core.planning.facts.goal import Target
-from cefito_core.planning.facts.rules import simplest
 from cefito_core.planning.observation import Sight
 from cefito_core.planning.plan import Plan, Status
 

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cefito_core.domain.ground import State
 from cefito_core.errors import DeadlineError, SearchTooLargeError
-from cefito_core.planning.facts.domain import State
 from cefito_core.planning.facts.estimate import Distances, Estimate
 from cefito_core.planning.facts.reachable import out_of_reach
 from cefito_core.planning.facts.shortlist import Shortlister

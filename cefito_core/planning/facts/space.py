@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.planning.facts.domain import Domain, Rule
-from cefito_core.planning.facts.rules import Facts, simplest
+from cefito_core.domain.ground import Domain, Rule
+from cefito_core.domain.rules import Facts, simplest
 
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]

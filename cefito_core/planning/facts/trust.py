@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cefito_core.planning.facts.domain import Domain, Rule, State
+from cefito_core.domain.ground import Domain, Rule, State
 from cefito_core.planning.facts.goal import Target
 from cefito_core.planning.facts.reading import Reading
 

@@ -7,7 +7,7 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 
-from cefito_core.planning.facts.domain import Domain
+from cefito_core.domain.ground import Domain
 from cefito_core.planning.facts.search import Problem
 from cefito_core.planning.pddl.lifting import Lifted, write
 from cefito_core.planning.pddl.names import UNIT, UNIT_TYPE, Action, Names

@@ -11,8 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from cefito_core.planning.facts.domain import Domain, Skill
-from cefito_core.planning.facts.rules import Facts, simplest
+from cefito_core.domain.ground import Domain, Skill
+from cefito_core.domain.rules import Facts, simplest
 from cefito_core.planning.pddl.names import UNIT_TYPE, Action, Atom, Names
 
 # Planners multiply out the `or` of each rule of several facts, so more than these get another form.

@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from cefito_core.planning.facts.domain import Domain
+from cefito_core.domain.ground import Domain
 
 Atom = tuple[str, ...]  # a predicate or an action, then its arguments
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from cefito_core import Observation, Planner
-from cefito_core.planning.facts.domain import Domain, Fact, Rule, Skill, Thing
+from cefito_core.domain.ground import Domain, Fact, Rule, Skill, Thing
 from tests.planning.facts.scripted import manifest_of
 
 

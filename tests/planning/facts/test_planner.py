@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from cefito_core import Observation, Planner, Request
+from cefito_core.domain.ground import Rule, Thing
 from cefito_core.errors import DeadlineError, RequestError, SearchCancelledError, UnknownActionError
-from cefito_core.planning.facts.domain import Rule, Thing
 from cefito_core.planning.picture import draw_facts, draw_plan
 from cefito_core.planning.verdict import Verdict
 from tests import toy

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cefito_core.planning.facts.domain import Domain, Fact, Thing
+from cefito_core.domain.ground import Domain, Fact, Thing
 from cefito_core.planning.facts.reading import Interpreter
 
 FACTS = (Fact(name="left", thing=0, faintest=-1), Fact(name="right", thing=0, faintest=-1))

@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 import pytest
 
+from cefito_core.domain.ground import Domain, Fact, Rule, Skill, Thing
 from cefito_core.planning.facts import shortlist
-from cefito_core.planning.facts.domain import Domain, Fact, Rule, Skill, Thing
 from cefito_core.planning.facts.estimate import Distances
 from cefito_core.planning.facts.search import Problem, search
 from cefito_core.planning.facts.space import Space

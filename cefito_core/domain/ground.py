@@ -1,4 +1,4 @@
-"""What a `facts` bundle knows: the things in the scene, their facts, and what each skill needs and does.
+"""The ground form of a schema: the things in the scene, their facts, and what each action needs and does.
 
 Exactly one fact of each thing holds at a time, so a state is one fact number for each thing.
 """
@@ -6,10 +6,12 @@ Exactly one fact of each thing holds at a time, so a state is one fact number fo
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 State = tuple[int, ...]
+UNTRIED = "it was never demonstrated. Record it, or put `any_arguments: true` into skills.yaml"
 
 
 class _Frozen(BaseModel):
@@ -17,15 +19,16 @@ class _Frozen(BaseModel):
 
 
 class Fact(_Frozen):
-    """Something that the reader can see, such as the result of `move red vial to tray`.
+    """One value of one thing. Facts are numbered through the things in order.
 
-    name: that of the skill whose result it is, or a description where it is no skill's result.
-    subject: the first argument of that skill, such as `red`; empty where it has none.
+    name: its statement, such as `the red vial is in the tray`. value: such as `tray`.
+    subject: the word by which a goal may be limited to it, such as `red vial`; may be empty.
     faintest: the lowest logit at which the fact counts as seen. It is low for one that can be hidden.
     """
 
     name: str
     thing: int = Field(ge=0)
+    value: str = ""
     subject: str = ""
     faintest: float = 0.0
 
@@ -39,6 +42,7 @@ class Thing(_Frozen):
     """
 
     name: str
+    kind: Literal["object", "fixture", "count"] = "fixture"
     reliability: float = Field(default=1.0, ge=0, le=1)
     blind: str = ""
 
@@ -58,8 +62,10 @@ class Rule(_Frozen):
 
 
 class Skill(_Frozen):
-    """template, arguments: `move _ vial to _` and (`red`, `tray`); the name and () without arguments.
+    """A ground action. Several may share a name, such as `place it on the mat` for each object that may be
+    held; at most one of them can start in a state.
 
+    template, arguments: `move _ vial to _` and (`red`, `tray`); the name and () without arguments.
     result: the fact that it always brings about, which is also in `sets`; None for a toggle.
     sets: facts that hold afterwards, each in place of its thing's other facts.
     turns: (from, to) for facts of one thing: where `from` held before, `to` holds afterwards.
@@ -67,6 +73,7 @@ class Skill(_Frozen):
     reliability: the probability that its effects are as listed.
     fault: why it is never planned, such as being seen too seldom; empty for a usable skill.
     irreversible: the user declared that it cannot be undone.
+    demonstrated: false for a pairing whose name no step had. Without `any_arguments` its fault is `UNTRIED`.
     """
 
     name: str
@@ -82,10 +89,11 @@ class Skill(_Frozen):
     fault: str = ""
     cost: float = Field(default=1.0, gt=0)
     irreversible: bool = False
+    demonstrated: bool = True
 
 
 class Domain(_Frozen):
-    """`skills` are in the order of the manifest's `actions`, and `facts` in that of the reader's outputs.
+    """goals: for each task, the facts that its episodes brought about.
 
     temperature: divides the reader's logits before they become probabilities.
     strange_above: the score of a camera's strangest patches above which its picture is not read.
@@ -94,6 +102,7 @@ class Domain(_Frozen):
     things: tuple[Thing, ...]
     facts: tuple[Fact, ...]
     skills: tuple[Skill, ...]
+    goals: dict[str, tuple[int, ...]] = {}
     temperature: float = Field(default=1.0, gt=0)
     strange_above: float | None = None
 

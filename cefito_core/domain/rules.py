@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from cefito_core.planning.facts.domain import Domain, Rule
+from cefito_core.domain.ground import Domain, Rule
 
 Facts = tuple[int, ...]
 
