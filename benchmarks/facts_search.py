@@ -22,9 +22,9 @@ from typing import Any
 import numpy as np
 
 from cefito_core import Observation, Planner
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.domain.ground import Domain, State
 from cefito_core.planning.facts.reading import Interpreter
-from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.observation import Sight
 from cefito_core.worlds import domains
 

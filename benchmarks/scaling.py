@@ -24,10 +24,10 @@ from PIL import Image
 
 from cefito_core import Planner
 from cefito_core.bench.timing import time_in_turns
+from cefito_core.bundle.folder import read_manifest
 from cefito_core.data.episodes import frames_of
 from cefito_core.data.media.frames import read_frames
 from cefito_core.data.table.reading import read_dataset
-from cefito_core.planning.bundle import read_manifest
 from cefito_core.worlds import make_world, recording
 
 app = typer.Typer()

@@ -31,7 +31,7 @@ import typer
 from worlds_peers import NearestState, fast_downward
 
 from cefito_core import Plan, Planner, Status
-from cefito_core.planning.bundle import read_manifest, seal
+from cefito_core.bundle.folder import read_manifest, seal
 from cefito_core.worlds import cameras, make_world
 from cefito_core.worlds.graph import Goal
 from cefito_core.worlds.pairs import COUNT, ORDINARY, Pair, draw_cases, load_cases, stored_at

@@ -10,15 +10,15 @@ import torch
 from torch import Tensor
 
 from cefito_core.bench.timing import Figures, Times, ratio, time_in_turns
+from cefito_core.bundle.calibration import Calibration
+from cefito_core.bundle.manifest import Manifest, PlanningSettings
 from cefito_core.console import console
 from cefito_core.learning.export.sequence import export_graph
 from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.predictor import Predictor, energy
-from cefito_core.planning.manifest import Manifest, PlanningSettings
 from cefito_core.planning.planner import Observation, Planner
 from cefito_core.planning.runtime import open_graphs
-from cefito_core.planning.sequence.honesty import Calibration
 from cefito_core.recipe import load_settings
 from cefito_core.settings import Settings
 

@@ -24,7 +24,7 @@ def bench(
 ) -> None:
     """Measure search against the published method, as ratios within one run."""
     from cefito_core.bench.timing import Figures, Times, available_threads
-    from cefito_core.planning.bundle import read_manifest
+    from cefito_core.bundle.folder import read_manifest
 
     if (bundle or not exact) and not data:
         raise CefitoError("Give a bundle and its dataset: cefito bench BUNDLE DATA.")

@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from cefito_core.bundle.folder import read_manifest, read_part
 from cefito_core.cli import scenes
 from cefito_core.planning.audit import audit
-from cefito_core.planning.bundle import read_manifest, read_part
 from cefito_core.planning.graphs import file_of
 
 _MOST_SUSPECTS = 10

@@ -10,6 +10,8 @@ from typing import Literal
 import numpy as np
 from rich.progress import track
 
+from cefito_core.bundle.manifest import Manifest
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Frame, Window, cut_windows
 from cefito_core.data.media.frames import read_frames
@@ -20,10 +22,8 @@ from cefito_core.errors import DataError, RequestError
 from cefito_core.evaluation.baselines import Actions, LabelledPairs, predict_baselines
 from cefito_core.evaluation.logistic import Floats
 from cefito_core.evaluation.selection import select_episodes
-from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.plan import Candidate, Plan, Status
 from cefito_core.planning.planner import Observation, Planner
-from cefito_core.planning.verdict import Verdict
 
 Answer = Literal["right", "wrong", "refused"]
 

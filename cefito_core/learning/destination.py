@@ -11,9 +11,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from cefito_core.bundle.folder import MANIFEST
 from cefito_core.errors import CefitoError
 from cefito_core.files import atomic_folder, is_occupied, needs_room
-from cefito_core.planning.bundle import MANIFEST
 
 CHECKPOINT = "checkpoint.safetensors"
 _BUNDLE_KEYS = {"format_version", "actions", "tasks", "input_size", "checksums"}

@@ -6,6 +6,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from cefito_core.bundle.folder import read_manifest
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, frames_of
 from cefito_core.data.media.frames import read_frames
@@ -15,8 +17,6 @@ from cefito_core.errors import DataError, SettingsError
 from cefito_core.learning.choice import Job, train_model
 from cefito_core.learning.destination import CHECKPOINT, claim, publish, run_folder
 from cefito_core.learning.fitting.processes import join
-from cefito_core.planning.bundle import read_manifest
-from cefito_core.planning.manifest import Manifest
 from cefito_core.recipe import on_top_of
 from cefito_core.settings import Settings
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.domain.ground import Domain, Rule, Skill
 from cefito_core.planning.facts.explain import WaysBack, listed
 from cefito_core.planning.facts.refusals import flaws
 from cefito_core.planning.facts.space import Space
-from cefito_core.planning.manifest import Manifest
 
 
 def audit(manifest: Manifest) -> dict[str, Any]:

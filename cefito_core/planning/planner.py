@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cefito_core.bundle.folder import MANIFEST, read_manifest, read_part
+from cefito_core.bundle.manifest import Manifest
+from cefito_core.bundle.preprocess import prepare_scene
 from cefito_core.errors import RequestError, UnknownActionError
 from cefito_core.planning.audit import audit
-from cefito_core.planning.bundle import MANIFEST, read_manifest, read_part
 from cefito_core.planning.facts import looking
 from cefito_core.planning.facts.model import FactsModel
 from cefito_core.planning.graphs import Graphs, file_of
-from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.model import Model, Ranking
 from cefito_core.planning.observation import Observation
 from cefito_core.planning.pddl.files import pddl_files
 from cefito_core.planning.plan import Candidate, Plan, Status
-from cefito_core.planning.preprocess import prepare_scene
 from cefito_core.planning.request import Request, needs_facts
 from cefito_core.planning.sequence.model import SequenceModel
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.data.names import name_key
 from cefito_core.errors import UnknownActionError, UnknownTaskError
-from cefito_core.planning.manifest import Manifest
 
 _MOST_LISTED = 30
 

@@ -15,9 +15,9 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
+from cefito_core.bundle.preprocess import in_camera_order
 from cefito_core.data.names import name_key
 from cefito_core.errors import CefitoError, UnknownActionError
-from cefito_core.planning.preprocess import in_camera_order
 from cefito_core.planning.request import needs_facts
 from cefito_core.planning.vocabulary import offer
 from cefito_ros.planner.goals import Pictures

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 from safetensors.numpy import load
 
+from cefito_core.bundle.folder import read_manifest, read_part, seal
 from cefito_core.errors import BundleError, CefitoError
 from cefito_core.files import atomic_folder
-from cefito_core.planning.bundle import read_manifest, read_part, seal
 
 ENCODER = "timm/resnet18.a1_in1k"
 _GRAPH = "encoder.onnx"

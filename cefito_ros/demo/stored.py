@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from cefito_core.bundle.folder import read_manifest
 from cefito_core.console import console
 from cefito_core.data.media.pictures import read_picture
 from cefito_core.errors import BundleError, needs_extra
 from cefito_core.files import cache_folder, is_occupied
-from cefito_core.planning.bundle import read_manifest
 
 ASSETS = Path(__file__).parent / "assets"
 MODEL = ASSETS / "model"

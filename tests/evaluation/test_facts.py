@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 from cefito_core import Planner
+from cefito_core.bundle.verdict import Suspect, Verdict
 from cefito_core.data.media.pictures import decode_picture
 from cefito_core.data.table.reading import read_dataset
 from cefito_core.errors import DataError
 from cefito_core.evaluation.scoring import evaluate_bundle
-from cefito_core.planning.verdict import Suspect, Verdict
 from tests import toy
 from tests.data.files import write_table
 from tests.evaluation.test_report import Page

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 
+from cefito_core.bundle.calibration import Experience
+from cefito_core.bundle.confidence import confidence
 from cefito_core.data.episodes import Episode, Frame, Step
 from cefito_core.learning.encoders.layers import clearly_best, held_out_hits
 from cefito_core.learning.sequence import calibration, noise
 from cefito_core.learning.sequence.answers import Answer, fit_answers, settle
 from cefito_core.learning.sequence.batches import Demonstrations
 from cefito_core.learning.sequence.probes import Cases, fit_probes
-from cefito_core.planning.sequence.confidence import confidence
-from cefito_core.planning.sequence.honesty import Experience
 from cefito_core.settings import Settings
 
 BLANK = Experience(same_state=0.1, same_latent=0.1, reached_confidence=1)

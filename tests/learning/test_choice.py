@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.data.episodes import Dataset, Episode
 from cefito_core.data.knowledge import Knowledge
 from cefito_core.errors import SettingsError
 from cefito_core.learning import choice
 from cefito_core.learning.fitting.processes import Processes
-from cefito_core.planning.verdict import Verdict
 from cefito_core.recipe import load_settings
 
 

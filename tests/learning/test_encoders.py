@@ -8,11 +8,11 @@ import torch
 import transformers
 from PIL import Image
 
+from cefito_core.bundle.preprocess import prepare_picture
 from cefito_core.errors import SettingsError
 from cefito_core.learning.encoders.feature_cache import FeatureCache
 from cefito_core.learning.encoders.image_encoder import Backbone, pool_grid
 from cefito_core.learning.encoders.text_encoder import embed_names
-from cefito_core.planning.preprocess import prepare_picture
 from cefito_core.settings import Settings
 from tests import toy
 

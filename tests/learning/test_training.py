@@ -16,6 +16,7 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cefito_core import CefitoError, Planner
+from cefito_core.bundle.folder import read_manifest
 from cefito_core.errors import BundleError, DataError
 from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.learning.export import sequence as export
@@ -23,7 +24,6 @@ from cefito_core.learning.export.repack import rebuild_bundle, shrink_bundle
 from cefito_core.learning.fitting.checkpoint import RunRecord, load_checkpoint, settings_to_resume
 from cefito_core.learning.sequence import judging
 from cefito_core.learning.training import CHECKPOINT, run_folder, train_bundle
-from cefito_core.planning.bundle import read_manifest
 from cefito_core.planning.runtime import OnnxGraphs
 from cefito_core.recipe import load_settings
 from cefito_core.settings import Settings

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from cefito_core import Planner, Status
+from cefito_core.bundle.preprocess import prepare_picture
 from cefito_core.errors import (
     DeadlineError,
     DeviceError,
@@ -21,7 +22,6 @@ from cefito_core.errors import (
 )
 from cefito_core.planning import runtime
 from cefito_core.planning.picture import draw_plan
-from cefito_core.planning.preprocess import prepare_picture
 from tests import toy
 
 OFF, LAMP_AND_DOOR, BOLTED_OPEN = (False, False, False), (True, True, False), (True, True, True)

@@ -14,13 +14,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from cefito_core.bundle.preprocess import in_camera_order, prepare_picture
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Frame
 from cefito_core.data.media.frames import read_frames
 from cefito_core.files import atomic_file, cache_folder
 from cefito_core.learning.encoders.augment import augment
 from cefito_core.learning.encoders.image_encoder import Backbone, flatness
-from cefito_core.planning.preprocess import in_camera_order, prepare_picture
 from cefito_core.settings import Settings
 
 # Part of the folder's name, so releases keep their caches side by side. Raise it when `augment` changes.

@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cefito_core.bundle.preprocess import in_camera_order, prepare_picture
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Step
 from cefito_core.data.media.frames import read_frames
 from cefito_core.learning.encoders.image_encoder import DEFAULT_DEPTH, Backbone, pool_grid
-from cefito_core.planning.preprocess import in_camera_order, prepare_picture
 from cefito_core.settings import Settings
 
 Layer = tuple[float, int | None]  # `feature_depth` and `feature_grid`

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from safetensors.torch import load, save
 
+from cefito_core.bundle.folder import read_manifest, read_part, seal
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.files import atomic_folder
 from cefito_core.learning.encoders.image_encoder import Backbone, EncoderGraph
 from cefito_core.learning.encoders.reduction import Reduction
 from cefito_core.learning.export.sequence import WEIGHTS, write_bundle
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.recall import Recall
-from cefito_core.planning.bundle import read_manifest, read_part, seal
-from cefito_core.planning.manifest import Manifest
 from cefito_core.settings import Settings
 
 

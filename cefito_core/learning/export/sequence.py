@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.torch import save
 
+from cefito_core.bundle.folder import seal
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.learning.encoders.image_encoder import EncoderGraph
 from cefito_core.learning.export.tracing import Axes, export_module, to_array
 from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.sequence.model import Model
-from cefito_core.planning.bundle import seal
-from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.sequence.scorer import visibility
 from cefito_core.settings import Settings
 

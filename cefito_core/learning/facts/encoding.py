@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cefito_core.bundle.preprocess import in_camera_order
 from cefito_core.data.episodes import Dataset, Episode, Frame, frames_of
 from cefito_core.data.media.frames import read_frames
 from cefito_core.learning.encoders.feature_cache import FeatureCache
 from cefito_core.learning.encoders.image_encoder import Backbone
-from cefito_core.planning.preprocess import in_camera_order
 from cefito_core.settings import Settings
 
 _VIEW_BUDGET = 6000  # augmentation matters most, and costs least, where pictures are few

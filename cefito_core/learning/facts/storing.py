@@ -13,6 +13,8 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
+from cefito_core.bundle.folder import read_manifest, read_part, seal
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.errors import BundleError
 from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.learning.export.tracing import export_module
@@ -22,9 +24,7 @@ from cefito_core.learning.facts.oddities import Strangeness
 from cefito_core.learning.facts.reader import Reader, pool
 from cefito_core.learning.facts.steps import Recorded
 from cefito_core.learning.facts.witnesses import Witnesses
-from cefito_core.planning.bundle import read_manifest, read_part, seal
 from cefito_core.planning.graphs import file_of
-from cefito_core.planning.manifest import Manifest
 
 _WEIGHTS, _MEMORY = "weights.safetensors", "training.json"
 _FORMAT_VERSION = 1

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import torch
 
+from cefito_core.bundle.manifest import Manifest, PlanningSettings
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Split
 from cefito_core.errors import DataError
@@ -28,8 +30,6 @@ from cefito_core.learning.facts.trust import invisible_things, judge_things
 from cefito_core.learning.facts.verdict import FEWEST_CHECKS, give_verdict
 from cefito_core.learning.facts.witnesses import Witnesses
 from cefito_core.learning.facts.workspace import find_workspace
-from cefito_core.planning.manifest import Manifest, PlanningSettings
-from cefito_core.planning.verdict import Verdict
 from cefito_core.settings import Settings
 
 _ROUNDS = (0.3, 0.2, 0.2, 0.3)  # each round's share of the updates

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from cefito_core.bundle.verdict import Suspect, Verdict
 from cefito_core.domain.ground import Domain
 from cefito_core.learning.facts.replay import Replay
 from cefito_core.learning.facts.steps import Steps
-from cefito_core.planning.verdict import Suspect, Verdict
 
 FEWEST_CHECKS = 12
 _LEAST_EXPLAINED = 0.75

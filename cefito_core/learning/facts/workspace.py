@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cefito_core.bundle.preprocess import Crop, in_camera_order, prepare_picture
 from cefito_core.data.episodes import Dataset, Episode
 from cefito_core.data.media.frames import read_frames
-from cefito_core.planning.preprocess import Crop, in_camera_order, prepare_picture
 
 _CELLS, _CELL_PIXELS = 14, 4
 _MOST_STEPS = 2500

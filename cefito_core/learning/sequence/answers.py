@@ -10,12 +10,12 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from cefito_core.bundle.calibration import Experience
+from cefito_core.bundle.confidence import answer_evidence
 from cefito_core.data.episodes import Episode, Frame, cut_windows, frames_of
 from cefito_core.learning.sequence.latents import Latents
 from cefito_core.learning.sequence.states import KnownStates
 from cefito_core.planning.planner import Planner
-from cefito_core.planning.sequence.confidence import answer_evidence
-from cefito_core.planning.sequence.honesty import Experience
 
 _WINDOWS = 120
 _FAR = 5  # steps; nearer pairs say little about the requests of users, who arrange a goal freely

@@ -10,12 +10,12 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
+from cefito_core.bundle.calibration import Calibration
+from cefito_core.bundle.confidence import evidence
 from cefito_core.learning.sequence.batches import Demonstrations, seeded
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.negatives import near_misses
 from cefito_core.learning.sequence.predictor import energy
-from cefito_core.planning.sequence.confidence import evidence
-from cefito_core.planning.sequence.honesty import Calibration
 
 _MAX_WINDOWS = 4000
 _WRONG_PER_WINDOW = 6

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from cefito_core.bundle.calibration import Experience
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.console import console
 from cefito_core.data.episodes import Episode, cut_windows
 from cefito_core.learning.sequence.answers import ask, fit_answers
@@ -18,9 +20,7 @@ from cefito_core.learning.sequence.probes import Cases, fit_probes
 from cefito_core.learning.sequence.recall import Recall
 from cefito_core.learning.sequence.states import KnownStates
 from cefito_core.learning.sequence.verdict import give_verdict
-from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.planner import Planner
-from cefito_core.planning.sequence.honesty import Experience
 
 _VALIDATION_WINDOWS = 200
 _VALIDATION_SEQUENCES = 100_000  # bounds the time that an exhaustive search takes for the figure

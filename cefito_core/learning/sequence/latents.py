@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cefito_core.bundle.preprocess import in_camera_order
 from cefito_core.data.episodes import Dataset, Episode, Frame, frames_of
 from cefito_core.data.media.frames import read_frames
 from cefito_core.errors import DataError
@@ -19,7 +20,6 @@ from cefito_core.learning.encoders.reduction import Reduction
 from cefito_core.learning.sequence.batches import seeded
 from cefito_core.learning.sequence.transfer import Earlier
 from cefito_core.planning.observation import Observation
-from cefito_core.planning.preprocess import in_camera_order
 from cefito_core.settings import Settings
 
 _VIEW_BUDGET = 12_000  # augmentation matters most, and costs least, where pictures are few

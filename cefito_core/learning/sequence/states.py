@@ -10,11 +10,11 @@ import torch
 from scipy.sparse.csgraph import shortest_path
 from torch import Tensor, nn
 
+from cefito_core.bundle.calibration import Experience
 from cefito_core.data.episodes import Episode, Frame, frames_of
 from cefito_core.learning.sequence.latents import Latents
 from cefito_core.learning.sequence.predictor import energy
 from cefito_core.learning.sequence.splicing import group_states
-from cefito_core.planning.sequence.honesty import Experience
 
 # Two frames show one state if they are closer than nearly every step's ends, within these shares of a
 # typical step. The lower one leaves room for a few skills whose effect the camera does not see.

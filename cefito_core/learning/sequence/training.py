@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from cefito_core.bundle.manifest import Manifest, PlanningSettings
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Split, frames_of
 from cefito_core.errors import DataError
@@ -33,7 +34,6 @@ from cefito_core.learning.sequence.latents import make_latents
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.noise import choose_noise
 from cefito_core.learning.sequence.transfer import Earlier
-from cefito_core.planning.manifest import Manifest, PlanningSettings
 from cefito_core.settings import Settings
 
 _EPOCHS_FROM_A_BUNDLE = 0.2  # of those from a random start

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from cefito_core.bundle.calibration import Experience
+from cefito_core.bundle.manifest import Manifest
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.learning.sequence.answers import Answer
-from cefito_core.planning.manifest import Manifest
-from cefito_core.planning.sequence.honesty import Experience
-from cefito_core.planning.verdict import Verdict
 
 _LEAST_SOLVED = 0.1
 _MANY = 0.2  # a share of the requests that is worth advice

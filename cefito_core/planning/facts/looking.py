@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.domain.ground import Domain, Rule, Skill
 from cefito_core.planning.facts.explain import WaysBack
 from cefito_core.planning.facts.reading import Reading
-from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.observation import Sight
 
 Place = tuple[str, float, float]

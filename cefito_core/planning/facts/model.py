@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.errors import DeadlineError, RequestError
 from cefito_core.planning.facts import refusals
 from cefito_core.planning.facts.estimate import Distances
@@ -23,7 +24,6 @@ from cefito_core.planning.facts.shortlist import Shortlister
 from cefito_core.planning.facts.space import Space
 from cefito_core.planning.facts.trust import Judge, Trial
 from cefito_core.planning.graphs import BEST_K, Graphs
-from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.model import Ranking
 from cefito_core.planning.observation import Observation, Sight
 from cefito_core.planning.plan import Candidate, Plan

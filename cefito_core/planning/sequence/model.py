@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.errors import DeadlineError, RequestError, SearchTooLargeError
 from cefito_core.planning.graphs import Graphs
-from cefito_core.planning.manifest import Manifest
 from cefito_core.planning.model import Ranking
 from cefito_core.planning.observation import Observation
 from cefito_core.planning.plan import Candidate, Plan

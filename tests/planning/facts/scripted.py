@@ -9,10 +9,10 @@ and `other_camera` spoil a picture so that it is refused as `covered`, `unseen` 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from cefito_core.bundle.folder import seal
+from cefito_core.bundle.manifest import Manifest
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.domain.ground import Domain, Fact, Rule, Skill, Thing
-from cefito_core.planning.bundle import seal
-from cefito_core.planning.manifest import Manifest
-from cefito_core.planning.verdict import Verdict
 from tests import toy
 
 SIZE, GRID = 64, 16

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from cefito_core import Observation, Planner, Request
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.domain.ground import Rule, Thing
 from cefito_core.errors import DeadlineError, RequestError, SearchCancelledError, UnknownActionError
 from cefito_core.planning.picture import draw_facts, draw_plan
-from cefito_core.planning.verdict import Verdict
 from tests import toy
 from tests.planning.facts import scripted
 from tests.toy import picture

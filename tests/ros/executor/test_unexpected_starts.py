@@ -7,7 +7,7 @@ import pytest
 from cefito.action import ComputePlan, ExecuteSkill, ReachGoal
 from rclpy.node import Node
 
-from cefito_core.planning.bundle import read_manifest, seal
+from cefito_core.bundle.folder import read_manifest, seal
 from tests.ros.executor.rig import GOAL, Result, ToyRobot, ending, goal_image, send, set_parameters
 from tests.ros.robot import ScriptedPlanner, ScriptedSkills
 

@@ -14,8 +14,8 @@ from rclpy.duration import Duration as Span
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 
+from cefito_core.bundle.preprocess import prepare_picture
 from cefito_core.data.media.pictures import read_picture
-from cefito_core.planning.preprocess import prepare_picture
 from cefito_ros.runtime import camera
 from cefito_ros.runtime.cameras import Cameras, CameraSettings
 from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, compressed, depth, image, values

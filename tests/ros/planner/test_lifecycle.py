@@ -11,8 +11,8 @@ from lifecycle_msgs.srv import GetState
 from rcl_interfaces.srv import DescribeParameters
 
 from cefito_core import Planner
-from cefito_core.planning.bundle import seal
-from cefito_core.planning.manifest import Manifest
+from cefito_core.bundle.folder import seal
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.planning.runtime import cuda_problem
 from cefito_ros.planner.settings import PlannerSettings
 from tests.ros.planner.rig import GOAL, START, image

@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from cefito_core.bundle.calibration import Calibration
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.data.episodes import Kind, Split
 from cefito_core.data.knowledge import Knowledge
 from cefito_core.domain.ground import Domain
-from cefito_core.planning.sequence.honesty import Calibration
-from cefito_core.planning.verdict import Verdict
 
 FORMAT_VERSION = 2
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cefito_core.bundle.manifest import Manifest
 from cefito_core.data.names import name_key
 from cefito_core.errors import RequestError
-from cefito_core.planning.manifest import Manifest
 
 Crop = tuple[float, float, float, float]
 

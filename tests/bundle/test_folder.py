@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cefito_core import Planner
+from cefito_core.bundle.folder import _content_checksum, read_manifest, seal
 from cefito_core.errors import BundleError
-from cefito_core.planning.bundle import _content_checksum, read_manifest, seal
 from tests import toy
 
 FILES = [

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from cefito_core.bundle.manifest import FORMAT_VERSION, Manifest
 from cefito_core.errors import BundleError
-from cefito_core.planning.manifest import FORMAT_VERSION, Manifest
 
 MANIFEST = "manifest.json"
 _RECOPY = "Copy the whole bundle again, or train it again."
