@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cefito_core.errors import CefitoError
-from cefito_core.worlds import make_world, pairs, recording
+from cefito_core.worlds import demonstrator, make_world, pairs, recording
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -23,6 +23,7 @@ def main() -> None:
 def record(
     world: str,
     out: Path,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Demonstrate jobs instead of playing.")] = None,
     episodes: Annotated[int, typer.Option(min=1)] = 300,
     steps: Annotated[int, typer.Option(min=1, help="Skills in each episode.")] = 8,
     seed: Annotated[int, typer.Option(min=0)] = 0,
@@ -30,8 +31,10 @@ def record(
     cameras: Annotated[int, typer.Option(min=1, max=2, help="With two, each sees a part.")] = 1,
     cut_from: Annotated[Path | None, typer.Option(help="Take the episodes from this recording.")] = None,
 ) -> None:
-    """Record random play as a dataset."""
-    if cut_from:
+    """Record random play, or with --jobs purposeful demonstrations, as a dataset."""
+    if jobs:
+        played = demonstrator.demonstrate(make_world(world), jobs, seed)
+    elif cut_from:
         played = recording.replay(cut_from, episodes, steps, seed)
     else:
         played = recording.play(make_world(world), episodes, steps, seed)

@@ -40,12 +40,25 @@ class StateGraph:
             steps[ends[steps[ends] < 0]] = step + 1
         return steps
 
+    def distances_to(self, goal: Goal) -> NDArray[np.int64]:
+        """[states]: the steps of the shortest plan to `goal`, or -1 without any."""
+        steps = np.where(self._meeting(goal), 0, -1)
+        while len(found := np.flatnonzero((steps < 0) & np.append(steps >= 0, False)[self._moves].any(1))):
+            steps[found] = steps.max() + 1
+        return steps
+
+    def descend(self, start: State, left: NDArray[np.int64]) -> list[int]:
+        """Skill numbers of a shortest plan, each the lowest that will do. `left` is from `distances_to`."""
+        state, skills = self.number[start], []
+        while left[state] > 0:
+            ends = self._moves[state]
+            skills.append(int(((ends >= 0) & (left[ends] == left[state] - 1)).argmax()))
+            state = ends[skills[-1]]
+        return skills
+
     def cheapest(self, start: State, goal: Goal, prices: NDArray[np.float64]) -> list[int] | None:
         """Skill numbers of a cheapest plan, by Dijkstra's algorithm. `prices` [skills] are positive."""
-        wanted = np.ones(len(self.states), dtype=bool)
-        for thing, value in enumerate(goal):
-            if value is not None:
-                wanted &= self._values[:, thing] == value
+        wanted = self._meeting(goal)
         cost, settled = np.full(len(self.states), np.inf), np.zeros(len(self.states), dtype=bool)
         came_by = np.full((len(self.states), 2), -1)
         cost[self.number[start]] = 0
@@ -63,6 +76,13 @@ class StateGraph:
             best = better & (offer == cost[end])
             came_by[end[best]] = np.stack([source[best], skill[best]], axis=1)
         return None
+
+    def _meeting(self, goal: Goal) -> NDArray[np.bool_]:
+        wanted = np.ones(len(self.states), dtype=bool)
+        for thing, value in enumerate(goal):
+            if value is not None:
+                wanted &= self._values[:, thing] == value
+        return wanted
 
 
 def _trace(came_by: NDArray[np.int64], state: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Random play in a world as a CEFITO dataset, with the true states in a file beside it."""
+"""Episodes in a world as a CEFITO dataset, with the true states in a file beside it."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from cefito_core.worlds.graph import State
 from cefito_core.worlds.world import Layout, Rgb, World
 
 TRUTH_FILE = "truth.json"
+_ENDS = ("before", "after")
 
 
 class Truth(NamedTuple):
@@ -37,21 +38,30 @@ class Played(NamedTuple):
     skills: list[str]
     states: list[State]
     pictures: list[Rgb]
+    task: str = ""
+
+
+def film(world: World, start: State, skills: list[str], rng: np.random.Generator, task: str = "") -> Played:
+    """What a skill does not move lies still."""
+    episode, layout = Played(skills, [start], [], task), Layout()
+    for skill in skills:
+        episode.states.append(world.after(episode.states[-1], skill) or ())
+    for state in episode.states:
+        layout = world.lay_out(state, rng, layout)
+        episode.pictures.append(world.draw(state, rng, layout))
+    return episode
 
 
 def play(world: World, episodes: int, steps: int, seed: int) -> Iterator[Played]:
-    """Any skill that can run, from any state. What a skill does not move lies still."""
+    """Any skill that can run, from any state."""
     for number in range(episodes):
         rng = np.random.default_rng([seed, 0, number])
-        episode = Played([], [world.random_state(rng)], [])
+        state = start = world.random_state(rng)
+        skills = []
         for _ in range(steps):
-            episode.skills.append(world.random_skill(episode.states[-1], rng))
-            episode.states.append(world.after(episode.states[-1], episode.skills[-1]) or ())
-        layout: Layout = {}
-        for state in episode.states:
-            layout = world.lay_out(state, rng, layout)
-            episode.pictures.append(world.draw(state, rng, layout))
-        yield episode
+            skills.append(world.random_skill(state, rng))
+            state = world.after(state, skills[-1]) or ()
+        yield film(world, start, skills, rng)
 
 
 def replay(folder: Path, episodes: int, steps: int, seed: int) -> Iterator[Played]:
@@ -72,16 +82,17 @@ def write_dataset(
 ) -> None:
     """`wrong_labels` is the share of steps that get another skill's name. `cameras` is 1 or 2."""
     suffixes = [""] if cameras == 1 else [":left", ":right"]
-    header = ["episode", "action", *(end + suffix for suffix in suffixes for end in ("before", "after"))]
+    header = ["episode", "action", *(end + suffix for suffix in suffixes for end in _ENDS)]
     truth, rows, rng = Truth({}, {}), [], np.random.default_rng([seed, 1])
     with atomic_folder(folder) as draft:
         (draft / "frames").mkdir()
-        for number, (skills, states, pictures) in enumerate(played):
-            name = f"play-{number:04d}"
+        for number, (skills, states, pictures, task) in enumerate(played):
+            name = f"{'job' if task else 'play'}-{number:04d}"
             truth.states[name], truth.skills[name] = states, skills
             files = [_save(rgb, draft, f"{number:04d}_{i}", cameras) for i, rgb in enumerate(pictures)]
             for skill, ends in zip(skills, itertools.pairwise(files), strict=True):
-                rows.append([name, skill, *itertools.chain(*zip(*ends, strict=True))])
+                rows.append([name, skill, *itertools.chain(*zip(*ends, strict=True)), *filter(None, [task])])
+        header += ["task"] * any(len(row) > len(header) for row in rows)
         names = sorted({row[1] for row in rows})
         for row in rows:
             if rng.random() < wrong_labels and len(names) > 1:
@@ -104,9 +115,9 @@ def frame_files(folder: Path) -> dict[str, list[list[Path]]]:
     """For each episode and each of its step boundaries, one file for each camera."""
     files: dict[str, list[list[Path]]] = {}
     with (folder / "steps.csv").open(newline="", encoding="utf-8") as table:
-        for name, _, *cells in itertools.islice(csv.reader(table), 1, None):
-            before, after = ([folder / cell for cell in cells[end::2]] for end in (0, 1))
-            files.setdefault(name, [before]).append(after)
+        for row in csv.DictReader(table):
+            before, after = ([folder / row[key] for key in row if key.startswith(end)] for end in _ENDS)
+            files.setdefault(row["episode"], [before]).append(after)
     return files
 
 

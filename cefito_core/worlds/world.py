@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ Rgb = NDArray[np.uint8]
 Point = tuple[float, float]
 # For each thing, the value that it had when it was put down, and exactly where it lies.
 Layout = dict[str, tuple[str, Point]]
+Values = Mapping[str, str]  # of some of the things
 
 MISSING = "missing"
 DROPPED = "dropped"
@@ -33,6 +35,12 @@ class World(ABC):
 
     # Things and values that can be drawn, but that no skill brings about.
     out_of_reach: tuple[tuple[str, str], ...] = ()
+    # What people record here: each job's name, and the values that it is to bring about.
+    jobs: ClassVar[Mapping[str, Values]] = {}
+    # What the demonstrator sees to before a skill, although the skill does not need it.
+    habits: ClassVar[Mapping[str, Values]] = {}
+    # The states from which every job starts, as values parted by spaces. Without any, jobs start anywhere.
+    tidy: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -92,6 +100,12 @@ class World(ABC):
     def changed(self, state: State, thing: str, value: str) -> State:
         """`state` with one thing put otherwise, as no skill need be able to."""
         return tuple(value if name == thing else old for name, old in zip(self.things, state, strict=True))
+
+    def goal(self, values: Values) -> Goal:
+        return tuple(values.get(thing) for thing in self.things)
+
+    def tidy_states(self) -> list[State]:
+        return [tuple(state.split()) for state in self.tidy]
 
     def holds(self, state: State, skill: str) -> bool:
         """Whether the result of `skill` holds. A toggle has none."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from cefito_core.worlds.drawn.canvas import COLOURS, Box, DrawnWorld, Pen, inset, paint_lid, paint_shape
@@ -28,6 +30,13 @@ class Bins(DrawnWorld):
     """A part moves only while both bins are open."""
 
     gap = 25.0
+    jobs: ClassVar = {
+        "kit the fasteners": {"bolt": "left", "nut": "left", "washer": "left", "left": "closed"},
+        "pack the drive": {"gear": "right", "clip": "right", "plug": "right", "right": "closed"},
+        "set out for inspection": {"bolt": "middle", "gear": "middle", "plug": "middle", "middle": "open"},
+        "pack the spares": {"nut": "middle", "clip": "middle", "washer": "right", "middle": "closed"},
+        "lock up": {"gear": "left", "bolt": "right", "left": "closed", "middle": "closed", "right": "closed"},
+    }
 
     def __init__(self) -> None:
         results = {f"put {part} in {place} bin": (part, place) for part in _PARTS for place in _BINS}

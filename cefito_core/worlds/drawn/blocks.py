@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from cefito_core.worlds.drawn.canvas import COLOURS, INK, Box, DrawnWorld, Pen, around
 from cefito_core.worlds.graph import State
 from cefito_core.worlds.towers import Towers
@@ -14,6 +16,14 @@ _GROUND, _HEIGHT, _HALF_WIDTH, _SLIP = 172, 27, 19, 5
 class Blocks(Towers, DrawnWorld):
     table = (178, 186, 192)
     reach = (150, 200, 295, 222)
+    jobs: ClassVar = {
+        "build the flag": {"blue": "a", "white": "blue", "red": "white"},
+        "build the traffic light": {"green": "d", "yellow": "green", "red": "yellow"},
+        "build two pairs": {"purple": "b", "yellow": "purple", "white": "c", "green": "white"},
+        "spread the bright ones": {"red": "a", "green": "b", "blue": "c", "yellow": "d"},
+        "build the dark tower": {"blue": "c", "purple": "blue", "green": "purple"},
+    }
+    tidy = ("a b c red green blue", "a red green d yellow purple", "yellow purple white b c d")
 
     def __init__(self) -> None:
         super().__init__(COLOURS, _SPOTS)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from cefito_core.worlds.drawn.canvas import INK, Box, DrawnWorld, Pen, around, paint_shape
@@ -50,6 +52,37 @@ class Kitchen(DrawnWorld):
 
     table = (206, 196, 178)
     reach = (170, 208, 270, 226)
+    jobs: ClassVar = {
+        "fry an egg": {"egg": "fried", "flame": "off", "pan": "sink"},
+        "make toast": {"bread": "toasted", "drawer": "shut", "blind": "up"},
+        "set out drinks": {
+            "milk": "counter",
+            "fridge": "shut",
+            "mug": "counter",
+            "jug": "full",
+            "tap": "off",
+        },
+        "tidy up": {
+            "fridge": "shut",
+            "milk": "fridge",
+            "jug": "empty",
+            "pan": "hook",
+            "mug": "shelf",
+            "blind": "down",
+        },
+        "get breakfast going": {
+            "blind": "up",
+            "mug": "counter",
+            "bread": "sliced",
+            "pan": "stove",
+            "flame": "on",
+        },
+    }
+    tidy = (
+        "shut fridge off empty off hook whole loaf shut down shelf",
+        "shut fridge off full off sink whole loaf shut up shelf",
+        "shut counter off full off sink fried toasted shut up counter",
+    )
 
     def __init__(self) -> None:
         results = {skill: (thing, value) for skill, (thing, value, _) in _SKILLS.items()}

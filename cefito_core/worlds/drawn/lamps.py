@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from cefito_core.worlds.drawn.canvas import INK, DrawnWorld, Pen, around
@@ -33,8 +35,21 @@ class Toggles(World):
         return tuple(_OTHER[value] if switched else value for value, switched in pairs)
 
 
+def _pattern(rows: str) -> dict[str, str]:
+    """1 is on and 0 is off. A lamp with a dot may be either."""
+    marks = zip((row + column for row in "abc" for column in "1234"), rows.replace(" ", ""), strict=True)
+    return {lamp: "on" if mark == "1" else "off" for lamp, mark in marks if mark != "."}
+
+
 class Lamps(Toggles, DrawnWorld):
     reach = (150, 204, 295, 224)
+    jobs: ClassVar = {
+        "switch everything off": _pattern("0000 0000 0000"),
+        "light the border": _pattern("1111 1001 1111"),
+        "light the top row": _pattern("1111 0000 ...."),
+        "light the left half": _pattern("110. 110. 110."),
+        "light the corners": _pattern("1001 0..0 1001"),
+    }
 
     def paint(self, pen: Pen, state: State, layout: Layout) -> None:
         pen.rounded_rectangle((22, 8, 298, 190), 8, (78, 84, 94), INK, 2)

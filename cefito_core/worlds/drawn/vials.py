@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from cefito_core.worlds.drawn.canvas import (
@@ -38,6 +40,19 @@ class Vials(DrawnWorld):
     out_of_reach = (("red", WASTE), ("blue", WASTE))
     gap = 26.0
     reach = (160, 182, 292, 196)
+    jobs: ClassVar = {
+        "spin the samples": {"red": "spinner", "blue": "spinner", "green": "spinner", "lid": "closed"},
+        "rack the samples": {"red": "rack", "blue": "rack", "green": "rack", "lid": "closed"},
+        "return the samples": {"red": "tray", "blue": "tray", "green": "tray"},
+        "spin a balanced pair": {"red": "spinner", "blue": "spinner", "green": "rack", "lid": "closed"},
+        "finish the assay": {"red": "rack", "blue": "tray", "green": "waste"},
+    }
+    tidy = (
+        "tray tray tray closed",
+        "rack rack rack open",
+        "spinner spinner spinner closed",
+        "tray rack spinner open",
+    )
 
     def __init__(self) -> None:
         results = {f"move {vial} vial to {place}": (vial, place) for vial in _VIALS for place in _PLACES}
