@@ -7,10 +7,11 @@ from pathlib import Path
 
 from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Kind
-from cefito_core.data.knowledge import Knowledge, scan_knowledge
+from cefito_core.data.knowledge import Knowledge
 from cefito_core.data.limits import MAX_ACTIONS, MAX_EPISODE_STEPS, MAX_TASKS
 from cefito_core.data.names import name_key, unify_spellings
 from cefito_core.data.problems import Problem
+from cefito_core.data.skills_file.reading import scan_knowledge
 from cefito_core.data.table.columns import FAILED, ignored_camera_columns
 from cefito_core.data.table.grouping import group_rows
 from cefito_core.data.table.rows import Row, RowReader, is_feature_file

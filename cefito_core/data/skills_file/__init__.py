@@ -1,0 +1,1 @@
+"""Finding, reading and editing `skills.yaml`."""
