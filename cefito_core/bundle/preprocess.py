@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,27 @@ from cefito_core.errors import RequestError
 Crop = tuple[float, float, float, float]
 
 
-def prepare_scene(scene: NDArray[Any] | Mapping[str, NDArray[Any]], manifest: Manifest) -> NDArray[Any]:
-    """The encoder's input: uint8 [cameras, size, size, 3], or float32 [1, size] for features."""
+def checked_views(scene: NDArray[Any] | Mapping[str, NDArray[Any]], manifest: Manifest) -> list[NDArray[Any]]:
+    """A caller's frames in the bundle's order of cameras, or its features as one float32 vector."""
     views = [np.asarray(view) for view in in_camera_order(scene, manifest.cameras)]
     if manifest.kind == "features":
-        return prepare_features(np.concatenate(views, -1) if views[1:] else views[0], manifest.input_size)[
-            None
-        ]
+        return [prepare_features(np.concatenate(views, -1) if views[1:] else views[0], manifest.input_size)]
+    return [_checked_picture(view) for view in views]
+
+
+def prepare_views(views: Sequence[NDArray[Any]], manifest: Manifest) -> NDArray[Any]:
+    """From `checked_views` to a square encoder's input: uint8 [cameras, size, size, 3], or [1, size]."""
+    if manifest.kind == "features":
+        return np.stack(views)
     return np.stack([prepare_picture(view, manifest.input_size, manifest.planning.crop) for view in views])
+
+
+def blank_views(manifest: Manifest) -> list[NDArray[Any]]:
+    """Something for `prepare_views` to warm up with."""
+    size = manifest.input_size
+    if manifest.kind == "features":
+        return [np.zeros(size, np.float32)]
+    return [np.zeros((size, size, 3), np.uint8)] * (len(manifest.cameras) or 1)
 
 
 def in_camera_order(
@@ -51,12 +64,7 @@ def prepare_picture(rgb: NDArray[np.uint8], size: int, crop: Crop | None) -> NDA
 
     crop: left, top, right and bottom as shares of the frame, so it holds at any resolution.
     """
-    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
-        raise RequestError(
-            f"A picture must be a uint8 RGB array of shape (height, width, 3), not {rgb.dtype} "
-            f"of shape {rgb.shape}."
-        )
-    height, width = rgb.shape[:2]
+    height, width = _checked_picture(rgb).shape[:2]
     left, top, right, bottom = crop or (0, 0, 1, 1)
     box = (left * width, top * height, right * width, bottom * height)
     return np.array(Image.fromarray(rgb).resize((size, size), Image.Resampling.BILINEAR, box=box))
@@ -72,3 +80,12 @@ def prepare_features(vector: NDArray[Any], size: int) -> NDArray[np.float32]:
     if not np.isfinite(vector).all():
         raise RequestError("The feature vector holds NaN or infinite values. Extract it again.")
     return vector.astype(np.float32).reshape(size)
+
+
+def _checked_picture(rgb: NDArray[Any]) -> NDArray[np.uint8]:
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
+        raise RequestError(
+            f"A picture must be a uint8 RGB array of shape (height, width, 3), not {rgb.dtype} "
+            f"of shape {rgb.shape}."
+        )
+    return rgb

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cefito_core.bundle.folder import MANIFEST, read_manifest, read_part
 from cefito_core.bundle.manifest import Manifest
-from cefito_core.bundle.preprocess import prepare_scene
+from cefito_core.bundle.preprocess import checked_views, prepare_views
 from cefito_core.errors import RequestError, UnknownActionError
 from cefito_core.planning.audit import audit
 from cefito_core.planning.facts import looking
@@ -79,7 +79,9 @@ class Planner:
     def encode(self, observation: Scene) -> Observation:
         """Encode a uint8 RGB picture of any size, a dict of them by camera, or a feature vector."""
         if not isinstance(observation, Observation):
-            seen = self._model.observe(prepare_scene(observation, self.manifest))
+            seen = self._model.observe(
+                prepare_views(checked_views(observation, self.manifest), self.manifest)
+            )
             return replace(seen, bundle=self.bundle_id)
         fits = observation.latent.shape == (self.manifest.latent_size,)
         if not fits or observation.bundle not in ("", self.bundle_id):
