@@ -7,7 +7,20 @@ from importlib import import_module
 from cefito_core.errors import CefitoError
 from cefito_core.worlds.world import World
 
-DRAWN = ("bins", "blocks", "lamps", "vials", "kitchen", "tokens")
+DRAWN = (
+    "bins",
+    "blocks",
+    "lamps",
+    "vials",
+    "kitchen",
+    "tokens",
+    "trays",
+    "gripper",
+    "lathe",
+    "panel",
+    "drawers",
+    "sorting",
+)
 RENDERED = {"cubes": "Cubes", "puzzle": "Puzzle", "scene": "PosedScene"}
 
 

@@ -9,9 +9,8 @@ import numpy as np
 from cefito_core.errors import CefitoError
 from cefito_core.worlds.graph import State, StateGraph
 from cefito_core.worlds.recording import Played, film
-from cefito_core.worlds.world import World, meets
+from cefito_core.worlds.world import HELD, World, meets
 
-STEPS = range(3, 11)  # of a job that is worth recording
 _TRIES = 100
 
 
@@ -32,11 +31,12 @@ def plan_jobs(world: World, jobs: int, seed: int) -> Iterator[tuple[str, State, 
 
     rng = np.random.default_rng([seed, 3])
     starts = world.tidy_states() or [world.random_state(rng) for _ in range(_TRIES * len(world.jobs))]
+    starts = [start for start in starts if HELD not in start]
     graph = StateGraph(starts, world.skills, by_habit)
     left = {task: graph.distances_to(world.goal(wanted)) for task, wanted in world.jobs.items()}
     tasks = rng.permutation(list(world.jobs)).tolist()
     for number in range(jobs):
         task = tasks[number % len(tasks)]
-        fitting = [start for start in starts if left[task][graph.number[start]] in STEPS]
+        fitting = [start for start in starts if left[task][graph.number[start]] in world.job_steps]
         start = fitting[rng.integers(len(fitting))]
         yield task, start, [world.skills[skill] for skill in graph.descend(start, left[task])]

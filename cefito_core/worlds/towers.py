@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cefito_core.worlds.graph import State
-from cefito_core.worlds.world import World, pick
+from cefito_core.worlds.world import LOST, World, pick
 
 
 class Towers(World):
@@ -18,6 +18,7 @@ class Towers(World):
         results = {f"put {top} on {base}": (top, base) for top in blocks for base in blocks if base != top}
         results |= {f"put {top} on spot {spot}": (top, spot) for top in blocks for spot in self._spots}
         super().__init__(blocks, results, loose=blocks)
+        self.single = (*blocks, *self._spots)
 
     def random_state(self, rng: np.random.Generator) -> State:
         tops, bases = list(self._spots), {}
@@ -27,7 +28,8 @@ class Towers(World):
         return tuple(bases[block] for block in self.things)
 
     def can_start(self, state: State, thing: str, value: str, skill: str) -> bool:
-        return thing not in state and value not in state
+        lost = value in self.things and self.value(state, value) in LOST
+        return thing not in state and value not in state and not lost
 
     def positions(self, state: State) -> dict[str, tuple[str, int]]:
         """The spot and the level, from 0, of each block that stands in a tower."""

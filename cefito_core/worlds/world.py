@@ -20,8 +20,9 @@ Point = tuple[float, float]
 Layout = dict[str, tuple[str, Point]]
 Values = Mapping[str, str]  # of some of the things
 
-MISSING = "missing"
-DROPPED = "dropped"
+HELD = "held"
+# Where an object can end up by mishap: gone, far from every place, just beside one, or between two.
+LOST = MISSING, DROPPED, BESIDE, BETWEEN = "missing", "dropped", "beside", "between"
 _SEED_STATES = 200
 
 
@@ -29,14 +30,16 @@ class World(ABC):
     """A state is one value for each of `things`, such as the bin in which each part lies.
 
     results: the thing and value that a skill always brings about; a toggle has none.
-    loose: the things that can be drawn as `MISSING` or `DROPPED`, which no skill mends.
+    loose: the things that can be drawn as lost in each way of `mishaps`, which no skill mends.
     weights: how readily random play picks a skill, where that is not 1.
     """
 
     # Things and values that can be drawn, but that no skill brings about.
     out_of_reach: tuple[tuple[str, str], ...] = ()
+    single: tuple[str, ...] = ()  # the places that hold one object
     # What people record here: each job's name, and the values that it is to bring about.
     jobs: ClassVar[Mapping[str, Values]] = {}
+    job_steps = range(3, 11)  # of a job that is worth recording
     # What the demonstrator sees to before a skill, although the skill does not need it.
     habits: ClassVar[Mapping[str, Values]] = {}
     # The states from which every job starts, as values parted by spaces. Without any, jobs start anywhere.
@@ -76,9 +79,18 @@ class World(ABC):
         """The state that `skill` leads to, or None where it cannot run or would change nothing."""
         thing, value = self.results[skill]
         at = self.index[thing]
-        if state[at] in (value, MISSING, DROPPED) or not self.can_start(state, thing, value, skill):
+        if state[at] in (value, *LOST) or not self.can_start(state, thing, value, skill):
             return None
         return (*state[:at], value, *state[at + 1 :])
+
+    @property
+    def mishaps(self) -> tuple[str, ...]:
+        """Those of `LOST` that can be drawn."""
+        return MISSING, DROPPED
+
+    def appearance(self, state: State) -> State:
+        """Equal for two states that no picture tells apart."""
+        return state
 
     def run(self, state: State, skills: Iterable[str]) -> State | None:
         """The state after all of `skills`, or None if one of them cannot run."""

@@ -8,14 +8,13 @@ import numpy as np
 
 from cefito_core.worlds.drawn.canvas import COLOURS, Box, DrawnWorld, Pen, inset, paint_lid, paint_shape
 from cefito_core.worlds.graph import State
-from cefito_core.worlds.world import DROPPED, Layout, pick
+from cefito_core.worlds.world import BESIDE, BETWEEN, DROPPED, Layout, pick
 
 _BINS: dict[str, Box] = {
     "left": (8, 24, 104, 160),
     "middle": (112, 24, 208, 160),
     "right": (216, 24, 312, 160),
 }
-_FLOOR: Box = (25, 185, 115, 220)
 _PARTS = {
     "bolt": ("red", 0),
     "nut": ("green", 6),
@@ -30,6 +29,11 @@ class Bins(DrawnWorld):
     """A part moves only while both bins are open."""
 
     gap = 25.0
+    strays: ClassVar = {
+        DROPPED: [(25, 185, 115, 220)],
+        BESIDE: [(25, 174, 135, 176)],
+        BETWEEN: [(107, 40, 109, 145), (211, 40, 213, 145)],
+    }
     jobs: ClassVar = {
         "kit the fasteners": {"bolt": "left", "nut": "left", "washer": "left", "left": "closed"},
         "pack the drive": {"gear": "right", "clip": "right", "plug": "right", "right": "closed"},
@@ -53,9 +57,7 @@ class Bins(DrawnWorld):
         return self.value(state, value) == self.value(state, self.value(state, thing)) == "open"
 
     def room(self, thing: str, value: str) -> Box | None:
-        if thing in _BINS:
-            return None
-        return _FLOOR if value == DROPPED else inset(_BINS[value], 17)
+        return None if thing in _BINS else inset(_BINS[value], 17)
 
     def paint(self, pen: Pen, state: State, layout: Layout) -> None:
         for box in _BINS.values():

@@ -7,7 +7,7 @@ from typing import ClassVar
 from cefito_core.worlds.drawn.canvas import COLOURS, INK, Box, DrawnWorld, Pen, around
 from cefito_core.worlds.graph import State
 from cefito_core.worlds.towers import Towers
-from cefito_core.worlds.world import DROPPED, Layout
+from cefito_core.worlds.world import BESIDE, BETWEEN, DROPPED, LOST, Layout
 
 _SPOTS = {"a": 46, "b": 122, "c": 198, "d": 274}
 _GROUND, _HEIGHT, _HALF_WIDTH, _SLIP = 172, 27, 19, 5
@@ -16,6 +16,11 @@ _GROUND, _HEIGHT, _HALF_WIDTH, _SLIP = 172, 27, 19, 5
 class Blocks(Towers, DrawnWorld):
     table = (178, 186, 192)
     reach = (150, 200, 295, 222)
+    strays: ClassVar = {
+        DROPPED: [(30, 205, 110, 222)],
+        BESIDE: [(30, 194, 125, 196)],
+        BETWEEN: [(x, _GROUND - 12, x, _GROUND - 12) for x in (84, 160, 236)],
+    }
     jobs: ClassVar = {
         "build the flag": {"blue": "a", "white": "blue", "red": "white"},
         "build the traffic light": {"green": "d", "yellow": "green", "red": "yellow"},
@@ -29,14 +34,14 @@ class Blocks(Towers, DrawnWorld):
         super().__init__(COLOURS, _SPOTS)
 
     def room(self, thing: str, value: str) -> Box:
-        """Only a dropped block has a place of its own; the others slip sideways in their tower."""
-        return (30, 205, 110, 222) if value == DROPPED else (-_SLIP, 0, _SLIP, 0)
+        """A block slips sideways in its tower."""
+        return -_SLIP, 0, _SLIP, 0
 
     def paint(self, pen: Pen, state: State, layout: Layout) -> None:
         pen.rectangle((0, _GROUND, 320, 240), (150, 125, 95))
         for x in _SPOTS.values():
             pen.rectangle((x - 27, _GROUND, x + 27, _GROUND + 7), (60, 55, 50))
-        centres = {block: point for block, (value, point) in layout.items() if value == DROPPED}
+        centres = {block: point for block, (value, point) in layout.items() if value in LOST}
         for block, (spot, level) in self.positions(state).items():
             centres[block] = _SPOTS[spot] + layout[block][1][0], _GROUND - _HEIGHT * (level + 0.5)
         for block, centre in centres.items():

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw
@@ -26,6 +28,7 @@ COLOURS: dict[str, Colour] = {
     "white": (245, 245, 245),
 }
 _NOISE = 3  # grey levels either way
+_TRIES = 2000
 
 
 class DrawnWorld(World):
@@ -34,6 +37,11 @@ class DrawnWorld(World):
     table: Colour = (200, 199, 194)
     gap = 0.0  # the least distance between two things' centres, in pixels
     reach: Box = (150, 186, 295, 215)  # where the gripper may rest
+    strays: ClassVar[Mapping[str, Sequence[Box]]] = {}  # where a lost object's centre may lie
+
+    @property
+    def mishaps(self) -> tuple[str, ...]:
+        return MISSING, *self.strays
 
     @abstractmethod
     def paint(self, pen: Pen, state: State, layout: Layout) -> None:
@@ -47,20 +55,35 @@ class DrawnWorld(World):
         values = dict(zip(self.things, state, strict=True))
         layout = {thing: put for thing, put in (earlier or {}).items() if put[0] == values[thing]}
         for thing, value in values.items():
-            room = None if value == MISSING else self.room(thing, value)
-            while room and thing not in layout:
-                point = point_in(room, rng)
-                if all(math.dist(point, other) >= self.gap for _, other in layout.values()):
-                    layout[thing] = value, point
+            if thing in layout or value == MISSING:
+                continue
+            boxes = self.strays.get(value)
+            if room := boxes[rng.integers(len(boxes))] if boxes else self.room(thing, value):
+                layout[thing] = value, self.free_point(room, layout, rng)
         return layout
+
+    def free_point(self, room: Box, layout: Layout, rng: np.random.Generator) -> Point:
+        """A point that keeps `gap` from all of `layout`; in a crowded room, as far from them as was found."""
+        tried = []
+        for _ in range(_TRIES):
+            point = point_in(room, rng)
+            tried.append(
+                (min((math.dist(point, other) for _, other in layout.values()), default=math.inf), point)
+            )
+            if tried[-1][0] >= self.gap:
+                break
+        return max(tried)[1]
+
+    def paint_arm(self, pen: Pen, state: State, rng: np.random.Generator) -> None:
+        gripper = point_in(self.reach, rng)
+        pen.line(((225, SIZE[1] + 10), gripper), (238, 135, 25), 13)
+        pen.rectangle(around(gripper, 10, 7), (55, 55, 58))
 
     def draw(self, state: State, rng: np.random.Generator, layout: Layout | None = None) -> Rgb:
         picture = Image.new("RGB", SIZE, self.table)
         pen = ImageDraw.Draw(picture, "RGBA")
         self.paint(pen, state, self.lay_out(state, rng, layout))
-        gripper = point_in(self.reach, rng)
-        pen.line(((225, SIZE[1] + 10), gripper), (238, 135, 25), 13)
-        pen.rectangle(around(gripper, 10, 7), (55, 55, 58))
+        self.paint_arm(pen, state, rng)
         light = rng.uniform(0.92, 1.06) * rng.uniform(0.99, 1.01, (3, 1))
         lit = picture.point((light * np.arange(256)).clip(0, 255).astype(int).ravel().tolist())
         noise = Image.fromarray(rng.integers(2 * _NOISE + 1, size=SIZE[::-1], dtype=np.uint8))

@@ -8,7 +8,7 @@ import numpy as np
 
 from cefito_core.worlds.drawn.canvas import INK, Box, DrawnWorld, Pen, around, paint_shape
 from cefito_core.worlds.graph import State
-from cefito_core.worlds.world import Layout, pick
+from cefito_core.worlds.world import BESIDE, DROPPED, Layout, pick
 
 # Name: the thing, its new value, and what must hold before.
 _SKILLS: dict[str, tuple[str, str, dict[str, str]]] = {
@@ -52,6 +52,7 @@ class Kitchen(DrawnWorld):
 
     table = (206, 196, 178)
     reach = (170, 208, 270, 226)
+    strays: ClassVar = {DROPPED: [(296, 205, 306, 225)], BESIDE: [(296, 66, 304, 70)]}
     jobs: ClassVar = {
         "fry an egg": {"egg": "fried", "flame": "off", "pan": "sink"},
         "make toast": {"bread": "toasted", "drawer": "shut", "blind": "up"},
@@ -99,7 +100,7 @@ class Kitchen(DrawnWorld):
         return all(self.value(state, other) == needed for other, needed in _SKILLS[skill][2].items())
 
     def room(self, thing: str, value: str) -> Box | None:
-        return _ROOMS.get((thing, value), (296, 205, 306, 225) if thing == "mug" else None)
+        return _ROOMS.get((thing, value))
 
     def paint(self, pen: Pen, state: State, layout: Layout) -> None:
         now = dict(zip(self.things, state, strict=True))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Tokens(DrawnWorld):
     """A token moves to any free cell. There are too many states to list, so plans are worked out directly."""
 
     reach = (150, 218, 295, 230)
+    single = tuple(_CELLS)
+    strays: ClassVar = {DROPPED: [(25, 222, 110, 225)]}
 
     def __init__(self) -> None:
         results = {f"move {token} to {cell}": (token, cell) for token in _LOOKS for cell in _CELLS}
@@ -73,7 +76,7 @@ class Tokens(DrawnWorld):
                 yield tuple(goal)
 
     def room(self, thing: str, value: str) -> Box:
-        return (25, 222, 110, 225) if value == DROPPED else around(_CELLS[value], 9, 3)
+        return around(_CELLS[value], 9, 3)
 
     def paint(self, pen: Pen, state: State, layout: Layout) -> None:
         for centre in _CELLS.values():

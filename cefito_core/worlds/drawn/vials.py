@@ -19,7 +19,7 @@ from cefito_core.worlds.drawn.canvas import (
     paint_shape,
 )
 from cefito_core.worlds.graph import State
-from cefito_core.worlds.world import DROPPED, Layout, pick
+from cefito_core.worlds.world import BESIDE, BETWEEN, DROPPED, Layout, pick
 
 WASTE = "waste"
 _VIALS = ("red", "blue", "green")
@@ -30,7 +30,6 @@ _ZONES: dict[str, tuple[Box, Colour]] = {
     "spinner": ((218, 22, 310, 142), (222, 227, 236)),
     WASTE: ((16, 166, 98, 226), (108, 104, 98)),
 }
-_BENCH: Box = (118, 168, 138, 220)
 _DISCARD = "discard green vial"
 
 
@@ -39,6 +38,11 @@ class Vials(DrawnWorld):
 
     out_of_reach = (("red", WASTE), ("blue", WASTE))
     gap = 26.0
+    strays: ClassVar = {
+        DROPPED: [(118, 168, 138, 220)],
+        BESIDE: [(150, 156, 295, 158)],
+        BETWEEN: [(107, 38, 109, 128), (211, 38, 213, 128)],
+    }
     reach = (160, 182, 292, 196)
     jobs: ClassVar = {
         "spin the samples": {"red": "spinner", "blue": "spinner", "green": "spinner", "lid": "closed"},
@@ -67,9 +71,7 @@ class Vials(DrawnWorld):
         return now != WASTE and ("spinner" not in (now, value) or self.value(state, "lid") == "open")
 
     def room(self, thing: str, value: str) -> Box | None:
-        if thing == "lid":
-            return None
-        return _BENCH if value == DROPPED else inset(_ZONES[value][0], 15)
+        return None if thing == "lid" else inset(_ZONES[value][0], 15)
 
     def paint(self, pen: Pen, state: State, layout: Layout) -> None:
         for name, (box, floor) in _ZONES.items():
