@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
@@ -77,12 +77,25 @@ def join(device: str) -> Iterator[Processes]:
     several = int(os.environ.get("WORLD_SIZE", 1)) > 1
     if several:  # the others wait while the main process encodes the dataset
         dist.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=timedelta(hours=12))
-    # Also on a CPU, where threads would add up the gradients of large index operations in any order.
-    was_deterministic = torch.are_deterministic_algorithms_enabled()
-    torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        yield Processes(chosen, dist.get_rank(), dist.get_world_size()) if several else Processes(chosen)
+        with _deterministic():
+            yield Processes(chosen, dist.get_rank(), dist.get_world_size()) if several else Processes(chosen)
     finally:
-        torch.use_deterministic_algorithms(was_deterministic)
         if several:
             dist.destroy_process_group()
+
+
+@contextmanager
+def _deterministic() -> Iterator[None]:
+    """Also on a CPU, where threads would add up the gradients of large index operations in any order."""
+    options: Any = torch.utils.deterministic
+    enabled, filled = torch.are_deterministic_algorithms_enabled(), options.fill_uninitialized_memory
+    warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    # Nothing reads a `torch.empty` before writing it, and filling it would claim all its memory at once.
+    options.fill_uninitialized_memory = False
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(enabled, warn_only=warn_only)
+        options.fill_uninitialized_memory = filled
