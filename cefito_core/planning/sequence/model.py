@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.bundle.manifest import Manifest
+from cefito_core.bundle.preprocess import blank_views, prepare_views
 from cefito_core.errors import DeadlineError, RequestError, SearchTooLargeError
 from cefito_core.planning.graphs import Graphs
 from cefito_core.planning.model import Ranking
@@ -36,8 +37,16 @@ class SequenceModel:
         assert manifest.calibration is not None
         self._manifest, self._settings, self._calibration = manifest, manifest.planning, manifest.calibration
         self._graphs = graphs
-        self._vocabulary = Vocabulary(manifest)
+        self.vocabulary = Vocabulary(manifest)
+        self.actions = manifest.actions
+        self.irreversible = tuple(skill for skill in self.actions if skill in manifest.knowledge.irreversible)
         self._searching = threading.Lock()
+
+    def encode(self, views: Sequence[NDArray[Any]]) -> Observation:
+        return self.observe(prepare_views(views, self._manifest))
+
+    def blank(self) -> list[NDArray[Any]]:
+        return blank_views(self._manifest)
 
     def observe(self, prepared: NDArray[Any]) -> Observation:
         latent, strangeness = self._graphs.run("encoder", prepared)
@@ -55,9 +64,9 @@ class SequenceModel:
             longest = 0  # the pictures say that the goal is reached, whichever plan would win
         latents = start.latent[None], goal.latent[None]
         tasks, task_cost, missed = self._choose_tasks(latents, request.task)
-        names = [self._vocabulary.tasks[task] for task in tasks]
-        allowed = self._vocabulary.used[tasks] | (request.task is None and not settings.classifier)
-        allowed[:, self._vocabulary.skills(request.forbidden)] = False
+        names = [self.vocabulary.tasks[task] for task in tasks]
+        allowed = self.vocabulary.used[tasks] | (request.task is None and not settings.classifier)
+        allowed[:, self.vocabulary.skills(request.forbidden)] = False
         if shortest and not allowed.any():
             raise RequestError(f"Every action of task {names[0]!r} is forbidden. Allow at least one.")
         query = Query(
@@ -69,7 +78,7 @@ class SequenceModel:
             energy_weight=self._calibration.energy_weight,
             length_penalty=settings.length_penalty,
             proposal_width=settings.width if settings.proposal else 0,
-            preferred=self._vocabulary.skills(request.prefer) if request.prefer else None,
+            preferred=self.vocabulary.skills(request.prefer) if request.prefer else None,
             preference=_PREFERENCE_NATS if settings.proposal else settings.margin_min,
             poll=poll,
             step_cost=ends.step_cost,
@@ -148,7 +157,7 @@ class SequenceModel:
         self, latents: tuple[NDArray[np.float32], ...], task: str | None
     ) -> tuple[NDArray[np.int64], NDArray[np.float32], float]:
         if task is not None or len(self._manifest.tasks) == 1:
-            only = 0 if task is None else self._vocabulary.task(task)
+            only = 0 if task is None else self.vocabulary.task(task)
             return np.array([only]), np.zeros(1, np.float32), np.inf
         (cost,) = self._graphs.run("classifier", *latents)
         return likely_tasks(cost[0], self._settings.max_tasks if self._settings.classifier else 1)
