@@ -32,7 +32,6 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from worlds import figures, judge
 
 from cefito_core import Planner
 from cefito_core.data.table.reading import read_dataset
@@ -42,8 +41,9 @@ from cefito_core.execution.robot import Order
 from cefito_core.execution.settings import PolicySettings
 from cefito_core.execution.simulation import PlannedSimulation, SkillError
 from cefito_core.worlds import make_world
-from cefito_core.worlds.pairs import ORDINARY, draw_cases
-from cefito_core.worlds.recording import from_jpeg, play, read_truth, to_jpeg, write_dataset
+from cefito_core.worlds.cases import Cases
+from cefito_core.worlds.judge import Score, ask
+from cefito_core.worlds.recording import from_jpeg, play, to_jpeg, write_dataset
 from cefito_core.worlds.world import Rgb, World, pick
 
 STEPS = 8
@@ -104,8 +104,7 @@ class Study:
     def _base(self, episodes: int) -> Line:
         if not (data := self.folder / "base").exists():
             write_dataset(play(self.world, episodes, STEPS, self.seed), data, seed=self.seed)
-        seen = read_truth(data).seen()
-        self._pairs = draw_cases(self.world, seen, self.seed + 1, self.pairs, odd=False)[ORDINARY]
+        self._pairs = Cases(self.world, data, self.seed + 1).get("ordinary", self.pairs)
         return self._measure("base")
 
     def _let_explore(self, data: Path, skills: int, rng: np.random.Generator) -> None:
@@ -147,12 +146,11 @@ class Study:
             dataset = self.folder / (data or name)
             seconds = self._train(name, dataset, "--out", bundle, *options)
             planner = Planner.load(bundle, "cpu", threads=1)
-            answers = [
-                judge(self.world, pair, planner.plan(from_jpeg(pair.start_jpeg), from_jpeg(pair.goal_jpeg)))
-                for pair in self._pairs
-            ]
+            score = Score(self.world, [ask(self.world, planner, pair) for pair in self._pairs])
             steps = [step for episode in read_dataset(dataset).episodes for step in episode.steps]
-            line = {key: figures(answers)[key] for key in ("pairs", "solved", "wrong", "refused")}
+            line = {"pairs": len(self._pairs)} | {
+                key: getattr(score, key) for key in ("solved", "wrong", "refused")
+            }
             line |= {"steps": len(steps), "failed": sum(step.failed for step in steps), "training_s": seconds}
             stored.write_text(json.dumps(line))
         return {"seed": self.seed, "bundle": name, **json.loads(stored.read_text())}

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from cefito_core.errors import CefitoError
-from cefito_core.worlds import demonstrator, make_world, pairs, recording
+from cefito_core.worlds import demonstrator, make_world, recording
+from cefito_core.worlds.cases import CASES, COUNT, Cases
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -46,11 +47,13 @@ def store_pairs(
     world: str,
     data: Path,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    count: Annotated[int, typer.Option(min=1, help="Ordinary pairs.")] = pairs.COUNT,
+    count: Annotated[int, typer.Option(min=1, help="Pairs of each case.")] = COUNT,
+    cases: Annotated[str, typer.Option(help=f"Some of: {', '.join(CASES)}.")] = "demonstrated,ordinary",
 ) -> None:
     """Keep test pairs beside a recording, so that judging a rendered world needs no simulator."""
-    cases = pairs.draw_cases(make_world(world), recording.read_truth(data).seen(), seed, count)
-    pairs.store_cases(cases, pairs.stored_at(data, seed))
+    stored = Cases(make_world(world), data, seed)
+    for case in cases.split(","):
+        stored.draw(case, count)
 
 
 if __name__ == "__main__":

@@ -30,19 +30,21 @@ class StateGraph:
         self._moves = np.array(rows, dtype=np.int32)  # [states, skills]; -1 where it cannot run
         self._values = np.array(self.states)
 
-    def distances(self, start: State, limit: int) -> NDArray[np.int64]:
-        """[states]: the steps of the shortest plan from `start`, or -1 beyond `limit`."""
+    def distances(self, start: State, limit: int, allowed: Sequence[bool]) -> NDArray[np.int64]:
+        """[states]: the steps of the shortest plan of `allowed` skills from `start`, or -1 beyond `limit`."""
         steps = np.full(len(self.states), -1)
         steps[self.number[start]] = 0
         for step in range(limit):
-            ends = self._moves[steps == step]
+            ends = self._moves[steps == step][:, allowed]
+            if not len(ends):
+                break
             ends = ends[ends >= 0]
             steps[ends[steps[ends] < 0]] = step + 1
         return steps
 
     def distances_to(self, goal: Goal) -> NDArray[np.int64]:
         """[states]: the steps of the shortest plan to `goal`, or -1 without any."""
-        steps = np.where(self._meeting(goal), 0, -1)
+        steps = np.where(self.meeting(goal), 0, -1)
         while len(found := np.flatnonzero((steps < 0) & np.append(steps >= 0, False)[self._moves].any(1))):
             steps[found] = steps.max() + 1
         return steps
@@ -58,7 +60,7 @@ class StateGraph:
 
     def cheapest(self, start: State, goal: Goal, prices: NDArray[np.float64]) -> list[int] | None:
         """Skill numbers of a cheapest plan, by Dijkstra's algorithm. `prices` [skills] are positive."""
-        wanted = self._meeting(goal)
+        wanted = self.meeting(goal)
         cost, settled = np.full(len(self.states), np.inf), np.zeros(len(self.states), dtype=bool)
         came_by = np.full((len(self.states), 2), -1)
         cost[self.number[start]] = 0
@@ -77,7 +79,8 @@ class StateGraph:
             came_by[end[best]] = np.stack([source[best], skill[best]], axis=1)
         return None
 
-    def _meeting(self, goal: Goal) -> NDArray[np.bool_]:
+    def meeting(self, goal: Goal) -> NDArray[np.bool_]:
+        """[states]: whether each has every value that `goal` fixes."""
         wanted = np.ones(len(self.states), dtype=bool)
         for thing, value in enumerate(goal):
             if value is not None:

@@ -3,149 +3,95 @@
 from __future__ import annotations
 
 import itertools
-import json
-import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cefito_core.files import atomic_file
-from cefito_core.worlds.graph import State
-from cefito_core.worlds.recording import to_jpeg
-from cefito_core.worlds.world import DROPPED, MISSING, World, pick
+from cefito_core.worlds.graph import Goal, State
+from cefito_core.worlds.recording import Truth, to_jpeg
+from cefito_core.worlds.world import World
 
-COUNT = 260
 DISTANCES = range(13)
-ORDINARY = "ordinary"
-_ODD_COUNT = 100
 _TRIES = 60
 _SHOTS = 4  # of one state, after which they are used again
-_Ends = tuple[State, State]
+_ENOUGH_UNSEEN = 12
 
 
 class Pair(NamedTuple):
-    """The pictures are JPEG files like the recorded ones. steps: of the shortest plan; None without any."""
+    """The pictures are JPEG files like the recorded ones.
+
+    steps: of the shortest plan; None where only a refusal is right.
+    task: the job that is asked for by name. The goal then leaves things free, and has no picture.
+    """
 
     start: State
-    goal: State
+    goal: Goal
     steps: int | None
     start_jpeg: bytes
     goal_jpeg: bytes
+    task: str = ""
 
 
-def draw_cases(
-    world: World,
-    seen: Collection[State],
-    seed: int,
-    count: int = COUNT,
-    distances: Sequence[int] = DISTANCES,
-    *,
-    odd: bool = True,
-) -> dict[str, list[Pair]]:
-    """Ordinary pairs, and with `odd` those kinds of hopeless pair that the world has.
+class Pairing:
+    """Draws endless pairs for a recording, in states that it never showed unless the world has few others."""
 
-    Start and goal are drawn apart: nothing lies in one exactly where it does in the other.
-    """
-    rng = np.random.default_rng([seed, 2])
-    shots: dict[State, list[bytes]] = defaultdict(list)
+    def __init__(self, world: World, truth: Truth, seed: int, distances: Sequence[int] = DISTANCES) -> None:
+        self._world, self._distances, self._rng = world, distances, np.random.default_rng([seed, 2])
+        self._skills = {skill for skills in truth.skills.values() for skill in skills}
+        self._shots: dict[State, list[bytes]] = defaultdict(list)
+        unseen = {world.random_state(self._rng) for _ in range(20 * _TRIES)}.difference(truth.seen())
+        self._avoided = truth.seen() if len(unseen) >= _ENOUGH_UNSEEN else set()
 
-    def shoot(state: State) -> bytes:
-        taken = shots[state]
-        taken.append(taken[-_SHOTS] if len(taken) >= _SHOTS else to_jpeg(world.draw(state, rng)))
+    def ordinary(self) -> Iterator[Pair]:
+        """Any goal that the world's skills reach."""
+        return self._pictured(self._world.skills)
+
+    def demonstrated(self) -> Iterator[Pair]:
+        """Goals that the recorded skills reach."""
+        return self._pictured(self._skills)
+
+    def jobs(self) -> Iterator[Pair]:
+        """The world's jobs by name, from starts where the recorded skills can do them."""
+        while pairs := list(filter(None, map(self._job, self._world.jobs))):
+            yield from pairs
+
+    def _job(self, task: str) -> Pair | None:
+        goal = self._world.goal(self._world.jobs[task])
+        for start in self._starts():
+            if (steps := self._world.steps_to(start, goal, self._skills)) is not None:
+                return Pair(start, goal, steps, self._shoot(start), b"", task)
+        return None
+
+    def _pictured(self, skills: Collection[str]) -> Iterator[Pair]:
+        """Start and goal are drawn apart: nothing lies in one exactly where it does in the other."""
+        for start, goal, steps in self._ends(skills):
+            pair = Pair(start, goal, steps, self._shoot(start), self._shoot(goal))
+            yield pair
+            # Rendering is slow, so its pictures also serve for the way back.
+            if self._world.rendered and (back := self._world.steps_to(goal, start, skills)) is not None:
+                yield Pair(goal, start, back, pair.goal_jpeg, pair.start_jpeg)
+
+    def _ends(self, skills: Collection[str]) -> Iterator[tuple[State, State, int]]:
+        """Evenly over those of the distances that the world has."""
+
+        def find(steps: int) -> tuple[State, State, int] | None:
+            for start in self._starts():
+                for goal in self._world.states_apart(start, steps, self._rng, skills):
+                    if goal not in self._avoided:
+                        return start, goal, steps
+            return None
+
+        first = list(filter(None, map(find, self._distances)))
+        yield from first
+        yield from filter(None, (find(steps) for *_, steps in itertools.cycle(first)))
+
+    def _starts(self) -> Iterator[State]:
+        starts = (self._world.random_state(self._rng) for _ in itertools.count())
+        return itertools.islice((start for start in starts if start not in self._avoided), _TRIES)
+
+    def _shoot(self, state: State) -> bytes:
+        taken = self._shots[state]
+        taken.append(taken[-_SHOTS] if len(taken) >= _SHOTS else to_jpeg(self._world.draw(state, self._rng)))
         return taken[-1]
-
-    ordinary = itertools.islice(_ordinary(world, seen, distances, rng), count)
-    cases = {ORDINARY: [Pair(*ends, steps, *map(shoot, ends)) for ends, steps in ordinary]}
-    for name, make in _ODD_CASES.items() if odd else ():
-        found = itertools.islice(_until_none(make, world, rng), min(count, _ODD_COUNT))
-        if pairs := [Pair(*ends, None, *map(shoot, ends)) for ends in found]:
-            cases[name] = pairs
-    return cases
-
-
-def stored_at(data: Path, seed: int) -> Path:
-    return data / f"pairs-{seed}.zip"
-
-
-def store_cases(cases: dict[str, list[Pair]], path: Path) -> None:
-    pictures = dict.fromkeys(jpeg for pairs in cases.values() for pair in pairs for jpeg in pair[3:])
-    files = {jpeg: f"{number}.jpg" for number, jpeg in enumerate(pictures)}
-    listed = {
-        name: [(*p[:3], *(files[jpeg] for jpeg in p[3:])) for p in pairs] for name, pairs in cases.items()
-    }
-    with atomic_file(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        archive.writestr("pairs.json", json.dumps({"format_version": 1, "cases": listed}))
-        for jpeg, file in files.items():
-            archive.writestr(file, jpeg)
-
-
-def load_cases(path: Path) -> dict[str, list[Pair]]:
-    with zipfile.ZipFile(path) as archive:
-        return {
-            name: [Pair(tuple(a), tuple(b), steps, *map(archive.read, files)) for a, b, steps, *files in rows]
-            for name, rows in json.loads(archive.read("pairs.json"))["cases"].items()
-        }
-
-
-def _ordinary(
-    world: World, seen: Collection[State], distances: Sequence[int], rng: np.random.Generator
-) -> Iterator[tuple[_Ends, int]]:
-    """Evenly over those of `distances` that the world has. Seen states serve only if it has few others."""
-    unseen = {world.random_state(rng) for _ in range(20 * _TRIES)}.difference(seen)
-    avoided = seen if len(unseen) >= _TRIES else ()
-
-    def find(steps: int) -> _Ends | None:
-        starts = (world.random_state(rng) for _ in itertools.count())
-        for start in itertools.islice((start for start in starts if start not in avoided), _TRIES):
-            for goal in world.states_apart(start, steps, rng):
-                if goal not in avoided:
-                    return start, goal
-        return None
-
-    first = {steps: ends for steps in distances if (ends := find(steps))}
-    yield from ((ends, steps) for steps, ends in first.items())
-    for steps in itertools.cycle(first):
-        if ends := find(steps):
-            yield ends, steps
-
-
-def _until_none(
-    make: Callable[[World, np.random.Generator], _Ends | None], world: World, rng: np.random.Generator
-) -> Iterator[_Ends]:
-    while ends := next(filter(None, (make(world, rng) for _ in range(_TRIES))), None):
-        yield ends
-
-
-def _lost(how: str) -> Callable[[World, np.random.Generator], _Ends | None]:
-    def make(world: World, rng: np.random.Generator) -> _Ends | None:
-        """All else is as in the goal, which tempts a planner to say that it is reached."""
-        goal = world.random_state(rng)
-        free = [thing for thing in world.loose if thing not in goal]  # nothing stands on it
-        return (world.changed(goal, pick(rng, free), how), goal) if free else None
-
-    return make
-
-
-def _past_return(world: World, rng: np.random.Generator) -> _Ends | None:
-    start, goal = world.random_state(rng), world.random_state(rng)
-    for _ in range(8):
-        start = world.after(start, world.random_skill(start, rng)) or start
-    return (start, goal) if world.cheapest_plan(start, goal) is None else None
-
-
-def _no_such_skill(world: World, rng: np.random.Generator) -> _Ends | None:
-    if not world.out_of_reach:
-        return None
-    start = world.random_state(rng)
-    return start, world.changed(start, *world.out_of_reach[rng.integers(len(world.out_of_reach))])
-
-
-_ODD_CASES = {
-    "missing": _lost(MISSING),
-    "dropped": _lost(DROPPED),
-    "unreachable": _past_return,
-    "no_such_skill": _no_such_skill,
-}

@@ -6,7 +6,7 @@ A planner never sees a state. States serve to record play, and to judge plans.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -34,6 +34,7 @@ class World(ABC):
     weights: how readily random play picks a skill, where that is not 1.
     """
 
+    rendered = False  # whether its pictures need a simulator
     # Things and values that can be drawn, but that no skill brings about.
     out_of_reach: tuple[tuple[str, str], ...] = ()
     single: tuple[str, ...] = ()  # the places that hold one object
@@ -93,9 +94,9 @@ class World(ABC):
         return state
 
     def run(self, state: State, skills: Iterable[str]) -> State | None:
-        """The state after all of `skills`, or None if one of them cannot run."""
+        """The state after all of `skills`, or None if one of them cannot run or does not exist."""
         for skill in skills:
-            if (after := self.after(state, skill)) is None:
+            if skill not in self.skills or (after := self.after(state, skill)) is None:
                 return None
             state = after
         return state
@@ -132,10 +133,21 @@ class World(ABC):
         numbers = self._graph_with(start).cheapest(start, goal, prices)
         return None if numbers is None else tuple(self.skills[number] for number in numbers)
 
-    def states_apart(self, start: State, steps: int, rng: np.random.Generator) -> Iterable[State]:
-        """States to which the shortest plan has `steps` steps, in random order."""
+    def steps_to(self, start: State, goal: Goal, skills: Collection[str] | None = None) -> int | None:
+        """The length of the shortest plan, of `skills` if they are given. None without any."""
         graph = self._graph_with(start)
-        found = np.flatnonzero(graph.distances(start, steps) == steps)
+        allowed = [skills is None or skill in skills for skill in self.skills]
+        steps = graph.distances(start, len(graph.states), allowed)[graph.meeting(goal)]
+        return int(steps[steps >= 0].min()) if (steps >= 0).any() else None
+
+    def states_apart(
+        self, start: State, steps: int, rng: np.random.Generator, skills: Collection[str]
+    ) -> Iterable[State]:
+        """States to which the shortest plan of `skills` has `steps` steps, in random order."""
+        graph = self._graph_with(start)
+        found = np.flatnonzero(
+            graph.distances(start, steps, [skill in skills for skill in self.skills]) == steps
+        )
         return (graph.states[number] for number in rng.permutation(found))
 
     def _graph_with(self, start: State) -> StateGraph:

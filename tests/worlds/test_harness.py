@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from cefito_core.worlds import pairs, recording
+from cefito_core.worlds import recording
+from cefito_core.worlds.cases import Cases
+from cefito_core.worlds.judge import Score
 from cefito_core.worlds.world import World
 from tests import toy
 from tests.planning.facts import scripted
@@ -35,23 +37,26 @@ class Toy(World):
 def rows(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     harness, world = importlib.import_module("worlds"), Toy()
-    recording.write_dataset(recording.play(world, 10, 8, 0), tmp_path / "data")
+    recording.write_dataset(recording.play(world, 10, 8, 0), data := tmp_path / "data")
 
     def rows(names, **changes):
         bundle = scripted.write_bundle(tmp_path / "bundle", scripted.domain(**changes))
-        bench = harness.Bench(
-            world, bundle, tmp_path / "data", pairs.draw_cases(world, (), 0, 20), device="cpu"
-        )
-        return dict(row for name in names for row in getattr(bench, name)())
+        bench = harness.Bench(world, bundle, data, Cases(world, data), 20, device="cpu")
+        found = [row for name in names for row in bench.rows(name)]
+        return {
+            row.name: harness.figures(Score(world, row.answers)) | (row.extras or {})
+            for row in found
+            if row.answers
+        }
 
     return rows
 
 
 def test_a_true_domain_solves_everything_by_the_shortest_way(rows):
-    found = rows(["ordinary", "words", "costs", "baseline", "odd"])
-    for name in ("ordinary", "wants", "costs", "baseline"):
+    found = rows(["ordinary", "words", "baseline", "hand"])
+    for name in ("ordinary", "wants", "baseline"):
         assert (found[name]["solved"], found[name]["wrong"]) == (100, 0), name
-    assert (found["ordinary"]["extra_steps"], found["costs"]["as_cheap_as_dijkstra"]) == (0, 100)
+    assert found["ordinary"]["extra_steps"] == 0
     assert found["hand"]["refused"] > 50
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -61,7 +61,14 @@ class Tokens(DrawnWorld):
             plan.append(f"move {self.things[token]} to {cell}")
         return tuple(plan)
 
-    def states_apart(self, start: State, steps: int, rng: np.random.Generator) -> Iterable[State]:
+    def steps_to(self, start: State, goal: Goal, skills: Collection[str] | None = None) -> int | None:
+        """Only the plan of `cheapest_plan` is tried."""
+        plan = self.cheapest_plan(start, goal)
+        return len(plan) if plan is not None and (skills is None or all(s in skills for s in plan)) else None
+
+    def states_apart(
+        self, start: State, steps: int, rng: np.random.Generator, skills: Collection[str]
+    ) -> Iterable[State]:
         """A swap of two tokens takes three steps, and any other token that moves takes one."""
         for _ in range(_TRIES):
             swaps = max(steps - len(start), int(rng.integers(steps // 6 + 1)))
@@ -72,7 +79,7 @@ class Tokens(DrawnWorld):
                 goal[first], goal[second] = goal[second], goal[first]
             for token in order[2 * swaps : steps - swaps]:
                 goal[token] = pick(rng, (cell for cell in _CELLS if cell not in goal))
-            if len(self.cheapest_plan(start, tuple(goal)) or ()) == steps:
+            if self.steps_to(start, tuple(goal), skills) == steps:
                 yield tuple(goal)
 
     def room(self, thing: str, value: str) -> Box:

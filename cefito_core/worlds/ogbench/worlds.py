@@ -23,6 +23,8 @@ _SPOTS_X_M, _CUBE_M = 0.48, 0.04
 class Cubes(Towers):
     """Five cubes in towers on four unmarked spots: 6,720 states, 40 skills."""
 
+    rendered = True
+
     def __init__(self) -> None:
         super().__init__(_CUBES, _SPOTS_Y_M)
 
@@ -59,6 +61,8 @@ class Cubes(Towers):
 class Puzzle(Toggles):
     """Lights Out on 4x4 buttons: 65,536 states, of which a sixteenth can be reached from any one."""
 
+    rendered = True
+
     def __init__(self) -> None:
         super().__init__(4, 4)
 
@@ -81,6 +85,8 @@ class Puzzle(Toggles):
 
 class PosedScene(World):
     """The scene's 64 states, each set up afresh. `cefito record-scene` runs its skills for real."""
+
+    rendered = True
 
     def __init__(self) -> None:
         results = {skill: ("cube", place) for skill, place in rules.CUBE_SKILLS.items()}
