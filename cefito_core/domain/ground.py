@@ -52,6 +52,7 @@ class Rule(_Frozen):
 
     expected: how many demonstrations would have started so by chance. seen: how many did.
     certainty: the probability that the rule is real. declared: the user gave it.
+    detour: for a doubt, how many more steps a plan should take to avoid it, beyond what its certainty asks.
     """
 
     facts: tuple[int, ...] = Field(min_length=1)
@@ -59,6 +60,7 @@ class Rule(_Frozen):
     seen: int = 0
     certainty: float = Field(default=1.0, ge=0, le=1)
     declared: bool = False
+    detour: float = Field(default=0.0, ge=0)
 
 
 class Skill(_Frozen):

@@ -44,6 +44,7 @@ class Grounder:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self.assignments = [(one.name, value) for one in schema.variables for value in one.values]
+        self._values = {one.name: one.values for one in schema.variables}
         self.fact = {assignment: number for number, assignment in enumerate(self.assignments)}
 
     def skill(self, operator: Operator, action: Action) -> Skill:
@@ -74,7 +75,7 @@ class Grounder:
         )
 
     def situations(self, operator: Operator, action: Action, precondition: Precondition) -> Iterator[Facts]:
-        """The sets of facts in which `precondition` bars `action`, unless the user lifted it."""
+        """The sets of facts in which `precondition` bars `action`."""
         choices = []
         for atom in precondition.never:
             choices.append(self._ways(operator, action, atom))
@@ -85,23 +86,43 @@ class Grounder:
             if len(facts) == len({self.assignments[fact][0] for fact in facts}):
                 yield facts
 
+    def waived(self, operator: Operator, action: Action) -> set[Facts]:
+        """The learned situations that the user lifted for `action`.
+
+        Where a fact bars it outright, only that is lifted. That the left lid need not be open to put a part
+        in the right bin does not mean that the part can be taken through it.
+        """
+        if not action.regardless_of:
+            return set()
+        learned = {
+            facts
+            for precondition in operator.preconditions
+            if not precondition.evidence.declared
+            for facts in self.situations(operator, action, precondition)
+        }
+        waived: set[Facts] = set()
+        for fact in map(self.fact.__getitem__, action.regardless_of):
+            waived |= {(fact,)} & learned or {facts for facts in learned if fact in facts}
+        return waived
+
     def _rules(self, operator: Operator, action: Action) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
-        waived = {self.fact[assignment] for assignment in action.regardless_of}
         rules: dict[Facts, Rule] = {}
         doubts: dict[Facts, Rule] = {}
+        waived = self.waived(operator, action)
         for precondition in (*operator.preconditions, *action.preconditions):
             evidence = precondition.evidence
             certainty = min(evidence.certainty, SLIGHT) if precondition.lifted else evidence.certainty
             found = doubts if precondition.doubt or precondition.lifted else rules
             for facts in self.situations(operator, action, precondition):
                 weaker = facts in found and found[facts].certainty > certainty
-                if not weaker and (evidence.declared or waived.isdisjoint(facts)):
+                if not weaker and (evidence.declared or facts not in waived):
                     found[facts] = Rule(
                         facts=facts,
                         expected=evidence.expected,
                         seen=evidence.seen,
                         certainty=certainty,
                         declared=evidence.declared,
+                        detour=0.0 if precondition.lifted else precondition.detour,
                     )
         return tuple(rules.values()), tuple(doubts.values())
 
@@ -111,7 +132,11 @@ class Grounder:
         if atom.predicate == "equals":
             return [()] if subject in values else []
         if atom.predicate == "is":
-            return [(self.fact[subject, value],) for value in values if (subject, value) in self.fact]
+            return [
+                (self.fact[subject, value],)
+                for value in self._values[subject]
+                if (value in values) != atom.negated
+            ]
         moved = {bind(effect.variable, action) for effect in operator.effects}
         shares = []
         for variable in self._schema.variables:

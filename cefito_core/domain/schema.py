@@ -23,12 +23,13 @@ class Evidence(_Frozen):
     """declared: by the user, not learned. examples: the steps that bear it out; `lines` has the first few.
 
     seen: the steps that went against it. expected: how many would have by chance.
-    certainty: the probability that it is real.
+    failed: the lines of the failed steps that it explains. certainty: the probability that it is real.
     """
 
     declared: bool = False
     examples: int = 0
     lines: tuple[int, ...] = ()
+    failed: tuple[int, ...] = ()
     seen: int = 0
     expected: float = 0.0
     certainty: float = Field(default=1.0, ge=0, le=1)
@@ -37,7 +38,7 @@ class Evidence(_Frozen):
 class Atom(_Frozen):
     """A predicate with its arguments.
 
-    `is`: the variable `subject` has one of `values`.
+    `is`: the variable `subject` has one of `values`, or with `negated` none of them.
     `equals`: the parameter `subject` is one of `values`.
     `holds`: `count` parts or more lie in or on `subject`, beside an object that the operator moves.
     """
@@ -45,6 +46,7 @@ class Atom(_Frozen):
     predicate: Literal["is", "equals", "holds"] = "is"
     subject: Term
     values: tuple[Term, ...] = ()
+    negated: bool = False
     count: int = Field(default=1, ge=1)
 
 
@@ -52,6 +54,7 @@ class Precondition(_Frozen):
     """The operator cannot start while all of `never` hold.
 
     doubt: too uncertain to forbid it. Plans avoid the situation, and lose confidence if they cannot.
+    detour: for a doubt, how many more steps that is worth.
     text: the precondition in plain words. question: what to ask the user, if the data leaves it open.
     lifted: the user declared it a habit for one skill, which makes it a slight doubt for the others.
     """
@@ -59,6 +62,7 @@ class Precondition(_Frozen):
     never: tuple[Atom, ...] = Field(min_length=1)
     evidence: Evidence = Evidence()
     doubt: bool = False
+    detour: float = Field(default=0.0, ge=0)
     text: str = ""
     question: str = ""
     lifted: bool = False
@@ -87,7 +91,7 @@ class Action(_Frozen):
     demonstrated: some step had this name. examples: how many bear out its effects.
     fault: why it is never planned, or empty. reliability: the probability that its effects are as listed.
     preconditions: for this action alone, beside the operator's.
-    regardless_of: the user declared that no learned precondition on these facts holds for it.
+    regardless_of: facts that bar it only by habit, as the user declared.
     """
 
     name: str
