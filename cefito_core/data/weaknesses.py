@@ -15,6 +15,7 @@ from cefito_core.data.problems import Problem
 
 RARE_BELOW_STEPS = 5
 FEW_BELOW_EPISODES = 20
+ENOUGH_EPISODES = 30
 # What pandas, R, databases and people write for "no value". A skill might really be called so.
 _PLACEHOLDERS = {"n/a", "na", "<na>", "nan", "null", "none", "undefined", "?", "-", "todo", "tbd"}
 
@@ -38,7 +39,9 @@ def find_weaknesses(dataset: Dataset, digests: Digests) -> list[Problem]:
         *_idle_cameras(dataset.cameras, digests),
     ]
     if 0 < len(episodes) < FEW_BELOW_EPISODES:
-        found.append(Problem(None, f"there are only {len(episodes)} episodes. Aim for 100 or more."))
+        found.append(
+            Problem(None, f"there are only {len(episodes)} episodes. Aim for about {ENOUGH_EPISODES}.")
+        )
     return found
 
 

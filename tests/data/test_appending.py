@@ -111,6 +111,12 @@ def test_two_writers_lose_no_row(table):
     assert len(names(table)) == 21
 
 
+def test_features_are_not_added_to_pictures(table):
+    with pytest.raises(DataError, match="holds pictures, not features"):
+        append_steps(table, [{"episode": "2", "action": "a", "recording": table.with_name("f.npy")}])
+    assert table.read_text() == TYPED + "\n"
+
+
 def test_cameras_are_written_and_must_match(table):
     picture, folder = table.with_name("a.png"), table.with_name("new")
     step = {"episode": "1", "action": "a"} | {

@@ -41,8 +41,8 @@ def test_no_window_runs_through_a_failed_step(folder):
 @pytest.mark.parametrize(
     ("columns", "cells", "warning"),
     [
-        ("outcome", "spilled", "outcome 'spilled' count as having worked"),
-        ("outcome,outcome", "ok,#N/A", "outcome '#N/A'"),
+        ("Success", "FALSE", "'success' is ignored, so this step counts as having worked"),
+        ("status", "reviewed", None),
         ("before:wrist,after:wrist", "4.png,gone.png", "'before:wrist' is ignored"),
         ("start:clock,note", 'noon,"one, two,\nthree, four, five, six"', None),
     ],
@@ -53,6 +53,25 @@ def test_columns_of_the_users_own_change_nothing(folder, capsys, columns, cells,
     assert (dataset.cameras, dataset.episodes[0].steps[0].failed) == ((), False)
     assert warning in capsys.readouterr().err if warning else not dataset.warnings
     assert step_numbers(folder) == [("a", 0, 1)]
+
+
+def test_outcomes_are_read_as_meant(folder):
+    failed = ["fail", "Failure", "FALSE", "0", "0.0", "no", "N", "not ok", "FALSCH", "failed."]
+    worked = ["", "ok", "Success", "TRUE", "1", "1.0", "yes", "passed"]
+    rows = [f"{n},a,0.png,1.png,{word}" for n, word in enumerate(failed + worked)]
+    episodes = read_dataset(write_table(folder, f"{HEADER},outcome", *rows)).episodes
+    assert [episode.steps[0].failed for episode in episodes] == [True] * len(failed) + [False] * len(worked)
+
+
+@pytest.mark.parametrize("word", ["spilled", "#N/A", "0.5", "-1", "10", "-", "?"])
+def test_any_other_outcome_is_an_error(folder, word):
+    with pytest.raises(DataError, match=r"line 2: outcome .* is unknown"):
+        read_dataset(write_table(folder, f"{HEADER},outcome", f"1,a,0.png,1.png,{word}"))
+
+
+def test_two_outcomes_are_an_error(folder):
+    with pytest.raises(DataError, match="'outcome' twice"):
+        read_dataset(write_table(folder, f"{HEADER},outcome,Outcome", "1,a,0.png,1.png,failed,"))
 
 
 def test_pictures_of_several_cameras(folder):

@@ -23,6 +23,7 @@ STEPS = {
 }
 # What the user has to be told, by the command or by `cefito check` after it.
 SAID = {
+    "lerobot-galaxea-quality": "1 steps unqualified",
     "bag-camera-gap": "s old",
     "realsense-depth-as-mono16": "depth",
     "video-starts-after-sound": "1.00 s after the sound",
@@ -36,8 +37,8 @@ def number_of(rgb):
     return int((rgb[4, 4:96:8].mean(axis=1) > 127) @ 2 ** np.arange(12))
 
 
-def test_all_thirty_are_there():
-    assert len(CASES) == 30
+def test_all_are_there():
+    assert len(CASES) == 33
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -28,7 +28,7 @@ def step_labels(bag: Bag, wanted: str | None) -> list[Label]:
     topic = _step_topic(bag, wanted)
     if topic is None:
         return []
-    labels = _labels(bag, topic)
+    labels = bag.texts(topic)
     # A name sent twice is a skill done twice, unless the publisher repeats its state all the time.
     if len(changes := without_repeats(labels)) <= len(labels) / 2:
         console.print(
@@ -64,8 +64,8 @@ def _step_topic(bag: Bag, wanted: str | None) -> str | None:
 def _why_no_steps(bag: Bag, topic: str) -> str | None:
     try:
         # A topic that accompanies every frame takes long to read, and its first messages give it away.
-        return _doubt(topic, _labels(bag, topic, _GLANCE), False) or _doubt(
-            topic, _labels(bag, topic, _SAMPLE), True
+        return _doubt(topic, bag.texts(topic, _GLANCE), False) or _doubt(
+            topic, bag.texts(topic, _SAMPLE), True
         )
     except DataError:
         return None  # If it is then taken for steps, reading it names the damage.
@@ -90,8 +90,3 @@ def _doubt(topic: str, labels: list[Label], whole: bool) -> str | None:
         if counts and len(names) >= _ENOUGH_TO_JUDGE:
             return f"it only counts, as in {names[0][:40]!r}"
     return None
-
-
-def _labels(bag: Bag, topic: str, limit: int | None = None) -> list[Label]:
-    entries = bag.entries(topic, "text")[:limit]
-    return [(entry.time_s, str(getattr(bag.message(entry), "data", ""))) for entry in entries]

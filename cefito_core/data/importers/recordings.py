@@ -43,7 +43,8 @@ _Found = tuple[list[Episode], list[str]]
 def import_sources(sources: Sequence[Path], out: Path, options: Options) -> list[Episode]:
     """Add the steps of every source to the dataset folder `out`, or none of them.
 
-    Returns what was added. A source without labels adds steps with no action, as a template.
+    Returns what was added; it is an error if the dataset lacked nothing.
+    A source without labels adds steps with no action, as a template.
     """
     kinds = {source: _kind(source) for source in sources}
     if (options.tiers or options.fps) and "labels" not in kinds.values():
@@ -65,28 +66,9 @@ def import_sources(sources: Sequence[Path], out: Path, options: Options) -> list
                 episodes, cameras = _video(source, options), _one_camera(source, options)
             else:
                 continue
-            addition.add(source, _as_asked(episodes, options), [*filter(None, cameras)], store.folder(source))
+            addition.add(source, _as_asked(episodes, options), [*filter(None, cameras)])
         addition.write()
     return addition.episodes
-
-
-def import_recordings(
-    sources: Sequence[Path],
-    out: Path,
-    *,
-    camera: str | None = None,
-    step_topic: str | None = None,
-    task: str | None = None,
-) -> list[Segment]:
-    """`import_sources` for one camera of each recording, with a segment for each step added."""
-    episodes = import_sources(sources, out, Options((camera,) if camera else (), step_topic, task))
-    steps = (
-        (episode, step.action, step.before, step.after) for episode in episodes for step in episode.steps
-    )
-    return [
-        Segment(episode.name, episode.task, action, start.path, start.at or 0, end.at or 0, start.topic or "")
-        for episode, action, start, end in steps
-    ]
 
 
 def _kind(source: Path) -> str:

@@ -129,8 +129,9 @@ class _Reader:
         templates: dict[Relation, _Entries] = {}
         for relation in RELATIONS:
             for skill, node in self._by_skill(relation, any_arguments).items():
-                table = templates.setdefault(relation, {}) if self._is_template(skill) else own[relation]
-                table[skill] = self._facts(node, skill)
+                if facts := self._facts(node, skill):
+                    table = templates.setdefault(relation, {}) if self._is_template(skill) else own[relation]
+                    table[skill] = facts
         knowledge = Knowledge(
             costs={skill: self._cost(skill, node) for skill, node in self._by_skill("costs").items()},
             irreversible=self._irreversible(),

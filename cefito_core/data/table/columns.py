@@ -13,7 +13,6 @@ RECORDING_COLUMNS = ("recording", "start", "end")
 # Each of these may be given for one camera, as in `before:wrist`.
 SOURCE_COLUMNS = (*PICTURE_COLUMNS, *RECORDING_COLUMNS, "topic")
 COLUMNS = ("episode", "task", "action", *SOURCE_COLUMNS, "split")
-FAILED = "failed"
 LAYOUTS = "The header is episode,task,action and then before,after or recording,start,end; task is optional."
 
 
@@ -55,7 +54,11 @@ def check_header(where: str, header: Sequence[str]) -> None:
         missing += [for_camera(kind, camera) for kind in source if kind not in given]
     if missing:
         raise DataError(f"{where}: the header has no column {', '.join(map(repr, missing))}. {LAYOUTS}")
-    known = [*COLUMNS, *(column_key(for_camera(kind, name)) for name in cameras for kind in SOURCE_COLUMNS)]
+    known = [
+        *COLUMNS,
+        "outcome",
+        *(column_key(for_camera(kind, name)) for name in cameras for kind in SOURCE_COLUMNS),
+    ]
     if doubled := [name for name in known if columns.count(name) > 1]:
         raise DataError(f"{where}: the header has the column {doubled[0]!r} twice. Keep one.")
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 
-from cefito_core.data.episodes import Step
+from cefito_core.data.episodes import Episode, Step
 from cefito_core.data.names import name_key
 from cefito_core.data.problems import Problem
 from cefito_core.data.table.rows import Row
@@ -37,8 +38,7 @@ def group_rows(rows: list[Row], warnings: list[Problem]) -> list[list[Row]]:
             and previous.episode != row.episode
             and not _goes_on(group[-1].step, row, by_file)
         ):
-            name = next(n for k in count(2) if name_key(n := f"{row.episode} ({k})") not in taken)
-            taken.add(name_key(name))
+            name = _take_next_name(row.episode, taken)
             message = (
                 f"the episode name {row.episode!r} is used again after line {group[-1].step.line}, with "
                 f"other frames, so these rows are read as the episode {name!r}. Give each demonstration a "
@@ -53,6 +53,23 @@ def group_rows(rows: list[Row], warnings: list[Problem]) -> list[list[Row]]:
             groups.append(latest.setdefault(row.episode, [row]))
     _share_labels(rows, groups)
     return groups
+
+
+def cut_at(lines: set[int], episodes: list[Episode]) -> Iterator[Episode]:
+    """Without the steps on these lines. One may have changed the scene, so a new episode starts after it."""
+    taken = {name_key(episode.name) for episode in episodes}
+    for episode in episodes:
+        runs = groupby(episode.steps, key=lambda step: step.line in lines)
+        for number, steps in enumerate(tuple(run) for left_out, run in runs if not left_out):
+            yield replace(
+                episode, name=_take_next_name(episode.name, taken) if number else episode.name, steps=steps
+            )
+
+
+def _take_next_name(name: str, taken: set[str]) -> str:
+    free = next(n for k in count(2) if name_key(n := f"{name} ({k})") not in taken)
+    taken.add(name_key(free))
+    return free
 
 
 def _goes_on(last: Step, row: Row, by_file: _Starts) -> bool:

@@ -8,15 +8,19 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from pathlib import Path
+from typing import BinaryIO
+
+from cefito_core.files import atomic_file
 
 _HEADING = b"cefito journal 1, at byte %d\n"
 
 
 def append_bytes(table: Path, content: bytes) -> None:
     """Add `content` and wait until it is on the disk. Whatever fails, the table reads as it did."""
-    size, journal = intact_size(table), _journal(table)
     with table.open("rb+", buffering=0) as file:
+        size, journal = intact_size(table, file), _journal(table)
         file.truncate(size)
         try:
             with journal.open("wb") as notes:
@@ -34,9 +38,18 @@ def append_bytes(table: Path, content: bytes) -> None:
     journal.unlink()
 
 
-def intact_size(table: Path) -> int:
-    """The table's size in bytes, without what an interrupted append left at its end."""
-    size = table.stat().st_size
+def replace_bytes(table: Path, content: bytes) -> None:
+    """Write the whole table anew. Whatever fails, it reads as it did."""
+    with atomic_file(table.resolve()) as draft:
+        draft.write_bytes(content)
+        if table.exists():
+            shutil.copymode(table, draft)
+    _journal(table).unlink(missing_ok=True)
+
+
+def intact_size(table: Path, file: BinaryIO) -> int:
+    """The size in bytes of the open table, without what an interrupted append left at its end."""
+    size = os.fstat(file.fileno()).st_size
     try:
         heading, _, content = _journal(table).read_bytes().partition(b"\n")
     except FileNotFoundError:
@@ -44,11 +57,9 @@ def intact_size(table: Path) -> int:
     match = re.fullmatch(_HEADING.strip().replace(b"%d", rb"(\d+)"), heading)
     if not match or int(match[1]) > size:
         return size
-    with table.open("rb") as file:
-        file.seek(int(match[1]))
-        written = file.read().rstrip(
-            b"\0"
-        )  # After a power cut, blocks that were never written read as zeros.
+    file.seek(int(match[1]))
+    written = file.read().rstrip(b"\0")  # After a power cut, blocks that were never written read as zeros.
+    file.seek(0)
     return int(match[1]) if written != content and content.startswith(written) else size
 
 

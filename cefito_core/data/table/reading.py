@@ -9,18 +9,19 @@ from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Kind
 from cefito_core.data.knowledge import Knowledge
 from cefito_core.data.limits import MAX_ACTIONS, MAX_EPISODE_STEPS, MAX_TASKS
-from cefito_core.data.names import name_key, unify_spellings
+from cefito_core.data.names import unify_spellings
 from cefito_core.data.problems import Problem
 from cefito_core.data.skills_file.reading import scan_knowledge
-from cefito_core.data.table.columns import FAILED, ignored_camera_columns
-from cefito_core.data.table.grouping import group_rows
+from cefito_core.data.table.columns import ignored_camera_columns
+from cefito_core.data.table.grouping import cut_at, group_rows
+from cefito_core.data.table.outcomes import FAILED, outcome_of
 from cefito_core.data.table.rows import Row, RowReader, is_feature_file
 from cefito_core.data.table.sheet import Sheet, find_table, read_sheet
 from cefito_core.errors import DataError
 
 DEFAULT_TASK = "default"
 _WARNINGS_SHOWN = 3
-_WORKED = {"", "ok", "done", "worked", "success", "succeeded", "successful"}
+_LIKE_OUTCOME = ("outcomes", "result", "status", "success", "successful", "succeeded", "worked", "ok")
 
 
 def read_dataset(path: Path) -> Dataset:
@@ -46,17 +47,19 @@ def scan_dataset(path: Path) -> tuple[Dataset, list[Problem]]:
     reader = RowReader(sheet, table.parent.resolve())
     rows = _unify([row for line, cells in sheet.body() if (row := reader.read(line, cells))])
     problems = reader.problems
-    if not rows and not problems:
+    kept = [row for row in rows if not row.left_out]
+    if not kept and not problems:
         problems.append(Problem(None, "there are no steps below the header. Add one row for each step."))
-    problems += _past_limits(rows) + _mixed_kinds(rows)
+    problems += _past_limits(kept) + _mixed_kinds(kept)
 
-    warnings = _unread_cells(sheet, rows)
+    warnings = _unread_cells(sheet)
     has_tasks = any(row.task for row in rows)
-    episodes = tuple(_episode(group, has_tasks, problems) for group in group_rows(rows, warnings))
-    features = bool(rows) and is_feature_file(rows[0].step.before.path)
+    whole = [_episode(group, has_tasks, problems) for group in group_rows(rows, warnings)]
+    episodes = tuple(cut_at({row.step.line for row in rows if row.left_out}, whole))
+    features = bool(kept) and is_feature_file(kept[0].step.before.path)
     knowledge = Knowledge()
     if not problems:  # A skill of a faulty row would be called unknown.
-        skills = list(dict.fromkeys(row.step.action for row in rows))
+        skills = list(dict.fromkeys(row.step.action for row in kept))
         knowledge = scan_knowledge(table.parent, skills, problems, warnings)
     kind: Kind = "features" if features else "pictures"
     dataset = Dataset(table, kind, episodes, sheet.cameras, knowledge, tuple(warnings))
@@ -73,13 +76,13 @@ def _unify(rows: list[Row]) -> list[Row]:
             tasks[row.task],
             row.split,
             replace(row.step, action=actions[row.step.action]),
-            row.outcome,
+            row.left_out,
         )
         for row in rows
     ]
 
 
-def _unread_cells(sheet: Sheet, rows: list[Row]) -> list[Problem]:
+def _unread_cells(sheet: Sheet) -> list[Problem]:
     """Tables may have columns of their own under these names, so they are no errors."""
     found = []
     if ignored := ignored_camera_columns(sheet.header):
@@ -88,11 +91,14 @@ def _unread_cells(sheet: Sheet, rows: list[Row]) -> list[Problem]:
             "To use several cameras, name each one."
         )
         found.append(Problem(sheet.rows[sheet.header_index][0], message))
-    odd = [row for row in rows if not row.step.failed and name_key(row.outcome) not in _WORKED]
-    if odd:
-        values = ", ".join(map(repr, list(dict.fromkeys(row.outcome for row in odd))[:5]))
-        message = f"steps with the outcome {values} count as having worked. Only {FAILED!r} marks a failure."
-        found.append(Problem(odd[0].step.line, message))
+    for index, column in enumerate(sheet.columns) if "outcome" not in sheet.columns else ():
+        cells = ((line, "".join(row[index : index + 1])) for line, row in sheet.body())
+        failures = (line for line, cell in cells if outcome_of(cell) == FAILED)
+        if column in _LIKE_OUTCOME and (line := next(failures, None)):
+            message = (
+                f"the column {column!r} is ignored, so this step counts as having worked. Call it 'outcome'."
+            )
+            found.append(Problem(line, message))
     return found
 
 

@@ -15,7 +15,8 @@ from cefito_core.data.limits import MAX_NAME_LENGTH
 from cefito_core.data.names import clean_name, is_spreadsheet_error, name_key
 from cefito_core.data.problems import Problem
 from cefito_core.data.table.cells import parse_row_number, parse_seconds, unquote_formula
-from cefito_core.data.table.columns import FAILED, SOURCE_COLUMNS, column_key, for_camera
+from cefito_core.data.table.columns import SOURCE_COLUMNS, column_key, for_camera
+from cefito_core.data.table.outcomes import FAILED, LEFT_OUT, WORKED, parse_outcome
 from cefito_core.data.table.sheet import Sheet
 from cefito_core.errors import DataError
 
@@ -29,23 +30,33 @@ _SPLITS: dict[str, Split] = {
 
 @dataclass(frozen=True)
 class Row:
-    """`task` is empty and `split` None where the row leaves them open. `outcome` is as typed."""
+    """`task` is empty and `split` None where the row leaves them open."""
 
     episode: str
     task: str
     split: Split | None
     step: Step
-    outcome: str
+    left_out: bool
 
 
 def is_feature_file(path: Path) -> bool:
     return path.suffix.lower() == ".npy"
 
 
-class RowReader:
-    """Turns a sheet's cells into rows, and notes every fault in `problems`."""
+def listed_rows(sheet: Sheet, table: Path) -> list[Row]:
+    """The rows that can be read, with those of a template and those whose files are gone."""
+    reader = RowReader(sheet, table.parent.resolve(), lenient=True)
+    return [row for line, cells in sheet.body() if (row := reader.read(line, cells))]
 
-    def __init__(self, sheet: Sheet, folder: Path) -> None:
+
+class RowReader:
+    """Turns a sheet's cells into rows, and notes every fault in `problems`.
+
+    lenient: a row needs no action, and its files need not exist. That always holds for one that is left out.
+    """
+
+    def __init__(self, sheet: Sheet, folder: Path, *, lenient: bool = False) -> None:
+        self._always_lenient = self._lenient = lenient
         self.problems: list[Problem] = []
         self._sheet = sheet
         self._columns = sheet.columns
@@ -72,19 +83,21 @@ class RowReader:
         named = zip(self._columns, cells, strict=False)
         self._line = line
         self._cells = defaultdict(str, {key: unquote_formula(cell.strip()) for key, cell in named})
-        episode, action = self._cell("episode", parse_name), self._cell("action", parse_name)
+        outcome = self._cell("outcome", parse_outcome) if clean_name(self._cells["outcome"]) else WORKED
+        self._lenient = self._always_lenient or outcome == LEFT_OUT
+        episode = self._cell("episode", parse_name)
+        action = self._cell("action", parse_name) if self._cells["action"] or not self._lenient else ""
         task = self._cell("task", parse_name) if self._cells["task"] else ""
         split = self._cell("split", _split) if self._cells["split"] else None
         views = [pair for source in self._sources if (pair := self._view(source))]
-        if len(self.problems) > known or not (episode and action):
+        if len(self.problems) > known or episode is None or action is None:
             self.problems[known:] = dict.fromkeys(self.problems[known:])  # Cameras may share a faulty cell.
             return None
         before, after = (
             replace(one, others=tuple(rest)) if rest else one for one, *rest in zip(*views, strict=True)
         )
-        outcome = clean_name(self._cells["outcome"])
-        step = Step(action, before, after, line, failed=name_key(outcome) == FAILED)
-        return Row(episode, task or "", split, step, outcome)
+        step = Step(action, before, after, line, failed=outcome == FAILED)
+        return Row(episode, task or "", split, step, outcome == LEFT_OUT)
 
     def _source_columns(self, camera: str) -> dict[str, str]:
         """For each kind of cell, the camera's own column if it has one, or else the shared one."""
@@ -156,6 +169,8 @@ class RowReader:
     def _file(self, cell: str) -> Path:
         if cell not in self._files:
             if (found := self._find(cell)) is None:
+                if self._lenient:
+                    return Path(os.path.normpath(self._folder / cell.replace("\\", "/")))
                 raise DataError(f"{cell!r} does not exist. Paths are relative to steps.csv.")
             self._files[cell] = Path(found)
         return self._files[cell]

@@ -5,20 +5,19 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 from cefito_core.data.limits import MAX_ROWS, MAX_TABLE_BYTES
 from cefito_core.data.table.cells import has_decimal_comma
 from cefito_core.data.table.columns import COLUMNS, LAYOUTS, cameras_of, check_header, column_key
 from cefito_core.data.table.journal import intact_size
+from cefito_core.data.table.separator import first_rows, guess_separator
 from cefito_core.errors import DataError
 
 TABLE_NAME = "steps.csv"
-_HEADER_WITHIN_ROWS = 50
 _HEAD_LINES = 200
 _HEAD_BYTES = 2**17
 
@@ -55,11 +54,18 @@ class Sheet:
 
     def body(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold steps. A header repeated by joining two files is not one."""
-        columns, header = self.columns, self.header
         for line, cells in self.rows[self.header_index + 1 :]:
-            repeated = cells[-1:] == header[-1:] and [column_key(cell) for cell in cells] == columns
-            if any(cell.strip() for cell in cells) and not repeated:
+            if any(cell.strip() for cell in cells) and not self.is_header(cells):
                 yield line, cells
+
+    def is_header(self, cells: list[str]) -> bool:
+        return cells[-1:] == self.header[-1:] and [column_key(cell) for cell in cells] == self.columns
+
+    def format(self, grid: Iterable[list[str]]) -> str:
+        """Rows as this file writes them, with `\\n` for its own `line_end`."""
+        text = io.StringIO()
+        csv.writer(text, delimiter=self.separator, lineterminator="\n").writerows(grid)
+        return text.getvalue()
 
     def writes_decimal_commas(self) -> bool:
         kinds = [column.partition(":")[0] for column in self.columns] if self.cameras else self.columns
@@ -86,11 +92,9 @@ def read_sheet(table: Path, *, head_only: bool = False) -> Sheet:
     text = io.StringIO(saved.removeprefix("\ufeff").replace("\0", ""), newline=None).read()
     if not text.strip():
         raise DataError(f"{table} is empty. {LAYOUTS}")
-    _, index, separator = min(
-        (-len({column_key(cell).partition(":")[0] for cell in cells}.intersection(COLUMNS)), index, separator)
-        for separator in ",;\t|"
-        for index, cells in enumerate(_first_rows(text, separator))
-    )
+    separator = guess_separator(text, _known_titles)
+    titles = [_known_titles(cells) for cells in first_rows(text, separator)]
+    index = titles.index(max(titles))
     encoding = "utf-8-sig" if saved.startswith("\ufeff") else "utf-8"
     rows = _numbered_rows(table, text, separator)
     sheet = Sheet(separator, rows, index, text, line_end[0] if line_end else "\n", encoding)
@@ -107,7 +111,7 @@ def _read_text(table: Path, head_only: bool) -> str:
     if table.stat().st_size > MAX_TABLE_BYTES:
         raise DataError(f"{table} is larger than {MAX_TABLE_BYTES >> 20} MB, the limit. Is it a table?")
     with table.open("rb") as file:
-        content = file.read(min(intact_size(table), _HEAD_BYTES if head_only else MAX_TABLE_BYTES))
+        content = file.read(min(intact_size(table, file), _HEAD_BYTES if head_only else MAX_TABLE_BYTES))
     if head_only:
         lines = content.splitlines(keepends=True)
         content = b"".join((lines[:-1] if len(content) == _HEAD_BYTES else lines)[:_HEAD_LINES])
@@ -118,9 +122,8 @@ def _read_text(table: Path, head_only: bool) -> str:
         raise DataError(f"{table}, line {line}: this is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
 
 
-def _first_rows(text: str, separator: str) -> list[list[str]]:
-    head = io.StringIO(text[: csv.field_size_limit()])
-    return list(islice(csv.reader(head, delimiter=separator, skipinitialspace=True), _HEADER_WITHIN_ROWS))
+def _known_titles(cells: list[str]) -> int:
+    return len({column_key(cell).partition(":")[0] for cell in cells}.intersection(COLUMNS))
 
 
 def _numbered_rows(table: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:

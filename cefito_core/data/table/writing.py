@@ -2,49 +2,50 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import os
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from cefito_core.data.locking import alone_in
 from cefito_core.data.names import clean_name, name_key
 from cefito_core.data.table.cells import format_seconds, quote_formula, unquote_formula
 from cefito_core.data.table.columns import COLUMNS, cameras_of, column_key
-from cefito_core.data.table.journal import append_bytes, intact_size
+from cefito_core.data.table.journal import append_bytes, intact_size, replace_bytes
 from cefito_core.data.table.reading import DEFAULT_TASK
+from cefito_core.data.table.rows import is_feature_file
 from cefito_core.data.table.sheet import TABLE_NAME, Sheet, find_table, read_sheet
 from cefito_core.errors import DataError
-from cefito_core.files import atomic_file
 
 # Column to value. A `Path` is written relative to the table, a float as seconds.
 StepRow = Mapping[str, str | Path | float]
 
 
-def append_steps(path: Path, rows: Sequence[StepRow]) -> None:
+def append_steps(path: Path, rows: Sequence[StepRow], *, into_their_episodes: bool = False) -> None:
     """Add rows to a dataset folder's table, or to the `.csv` named; a missing one is created.
 
     A crash leaves all of the rows or none. The table's own bytes stay as they are and the cost does not grow
     with it, unless it has to gain a column or its first task: then it is written anew, with its separator,
     line ends, byte-order mark and the user's own columns.
+
+    into_their_episodes: a row of an episode that the table has goes below that episode's last row.
     """
-    table = _table(path)
+    table = table_of(path)
     titles = sorted(dict.fromkeys(title for row in rows for title in row), key=_place)
-    with _alone_in(table.parent):
-        if not _has_content(table):
+    with alone_in(table.parent):
+        if not has_content(table):
             _rewrite(table, Sheet(",", [(1, [])], 0, "", "\n", "utf-8"), titles, rows)
             return
         head = read_sheet(table, head_only=True)
         if rows:
             _check_cameras(table, head, cameras_of(titles))
+            _check_kind(table, head, rows)
         # An empty cell needs no column, so `outcome` appears with the first failure.
         filled = {title for row in rows for title, value in row.items() if value != ""}
         added = [title for title in titles if title in filled and column_key(title) not in head.columns]
         old_steps = [cells for _, cells in head.body()]
-        if added or ("task" in filled and old_steps and not _has_tasks(head.columns, old_steps)):
-            _rewrite(table, read_sheet(table), added, rows)
+        has_task = "task" in filled and bool(old_steps)
+        if added or into_their_episodes or (has_task and not _has_tasks(head.columns, old_steps)):
+            _rewrite(table, read_sheet(table), added, rows, into_their_episodes)
             return
         new_steps = _cells(table, head.columns, rows, beside_decimal_commas=True)
         _fill_in_tasks(head.columns, old_steps, new_steps)
@@ -54,39 +55,26 @@ def append_steps(path: Path, rows: Sequence[StepRow]) -> None:
 
 def check_cameras(path: Path, cameras: Sequence[str]) -> None:
     """Raise unless rows of these cameras (none: one without a name) can be added to the dataset."""
-    if _has_content(table := _table(path)):
+    if has_content(table := table_of(path)):
         _check_cameras(table, read_sheet(table, head_only=True), cameras)
 
 
 def column_values(path: Path, column: str) -> list[str]:
     """The distinct names in a column, such as `episode`, even if some rows have faults; none if no table."""
-    table = _table(path)
-    if not _has_content(table) or column not in (sheet := read_sheet(table)).columns:
+    table = table_of(path)
+    if not has_content(table) or column not in (sheet := read_sheet(table)).columns:
         return []
     index = sheet.columns.index(column)
     names = (clean_name(unquote_formula(cells[index].strip())) for _, cells in sheet.body() if cells[index:])
     return [name for name in dict.fromkeys(names) if name]
 
 
-def episode_files(path: Path) -> dict[str, Path]:
-    """For each episode, the first file that it names, even if some rows have faults; none if no table."""
-    if not _has_content(table := _table(path)):
-        return {}
-    sheet, typed = read_sheet(table), {}
-    for _, cells in reversed(list(sheet.body())):
-        row = {key: unquote_formula(cell.strip()) for key, cell in zip(sheet.columns, cells, strict=False)}
-        files = (
-            cell for key, cell in row.items() if cell and key.partition(":")[0] in ("before", "recording")
-        )
-        typed[clean_name(row.get("episode", ""))] = next(files, "").replace("\\", "/")
-    return {name: (table.parent / file).resolve() for name, file in typed.items()}
-
-
-def _table(path: Path) -> Path:
+def table_of(path: Path) -> Path:
+    """The table that `path` means, also if it has yet to be written."""
     return find_table(path) if path.exists() or path.suffix.lower() == ".csv" else path / TABLE_NAME
 
 
-def _has_content(table: Path) -> bool:
+def has_content(table: Path) -> bool:
     return table.exists() and table.stat().st_size > 0
 
 
@@ -95,22 +83,17 @@ def _place(title: str) -> int:
     return COLUMNS.index(kind) if kind in COLUMNS else len(COLUMNS)
 
 
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """A recorder and an executor may add to one table."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
+def _check_kind(table: Path, sheet: Sheet, rows: Sequence[StepRow]) -> None:
+    listed = (dict(zip(sheet.columns, cells, strict=False)) for _, cells in sheet.body())
+    old, new = (
+        {is_feature_file(Path(str(row.get("recording", "")).strip())) for row in some}
+        for some in (listed, rows)
+    )
+    if old and not new <= old:
+        held, other = ("features", "pictures") if True in old else ("pictures", "features")
+        raise DataError(
+            f"{table} holds {held}, not {other}. A dataset holds one kind: choose another folder."
+        )
 
 
 def _check_cameras(table: Path, sheet: Sheet, cameras: Sequence[str]) -> None:
@@ -122,23 +105,29 @@ def _check_cameras(table: Path, sheet: Sheet, cameras: Sequence[str]) -> None:
         )
 
 
-def _rewrite(table: Path, sheet: Sheet, added: list[str], rows: Sequence[StepRow]) -> None:
+def _rewrite(
+    table: Path, sheet: Sheet, added: list[str], rows: Sequence[StepRow], into_their_episodes: bool = False
+) -> None:
     old_steps = [cells for _, cells in sheet.body()]
     columns = sheet.columns + [column_key(title) for title in added]
     new_steps = _cells(table, columns, rows, beside_decimal_commas=sheet.writes_decimal_commas())
     _fill_in_tasks(columns, old_steps, new_steps)
     # Headers repeated by joining files must stay equal to the first, or they would be read as steps.
-    is_header = [list(map(column_key, cells)) == sheet.columns for _, cells in sheet.rows]
-    grid = [
-        cells + added if header else cells for (_, cells), header in zip(sheet.rows, is_header, strict=True)
-    ]
-    with atomic_file(table.resolve()) as draft:
-        draft.write_bytes(_text(grid + new_steps, sheet).encode(sheet.encoding))
+    grid = [(line, cells + added if sheet.is_header(cells) else cells) for line, cells in sheet.rows]
+    last = {_episode(columns, cells): line for line, cells in sheet.body()} if into_their_episodes else {}
+    end = sheet.rows[-1][0]
+    grid += [(last.get(_episode(columns, cells), end + 1), cells) for cells in new_steps]
+    grid.sort(key=lambda row: row[0])
+    replace_bytes(table, _text((cells for _, cells in grid), sheet).encode(sheet.encoding))
+
+
+def _episode(columns: list[str], cells: list[str]) -> str:
+    return name_key(unquote_formula(dict(zip(columns, cells, strict=False)).get("episode", "").strip()))
 
 
 def _ends_its_line(table: Path) -> bool:
     with table.open("rb") as file:
-        file.seek(intact_size(table) - 1)
+        file.seek(intact_size(table, file) - 1)
         return file.read(1) in b"\r\n"
 
 
@@ -174,6 +163,4 @@ def _cell(value: str | Path | float, folder: Path, decimal_commas: bool) -> str:
 
 
 def _text(grid: Iterable[list[str]], sheet: Sheet) -> str:
-    text = io.StringIO(newline=sheet.line_end)
-    csv.writer(text, delimiter=sheet.separator, lineterminator="\n").writerows(grid)
-    return text.getvalue()
+    return sheet.format(grid).replace("\n", sheet.line_end)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cefito_core.data.table.cells import parse_seconds
+from cefito_core.data.table.separator import guess_separator
 from cefito_core.errors import DataError
 
 # Each row with the line on which it starts.
@@ -57,12 +58,7 @@ def read_text(path: Path) -> str:
 
 def read_table(path: Path, text: str) -> Table:
     """The rows that are not blank, with their cells stripped."""
-    head = text[: csv.field_size_limit()].splitlines()[:200]
-
-    def columns(separator: str) -> int:
-        return sum(len(next(csv.reader([line], delimiter=separator))) > 2 for line in head if line)
-
-    reader = csv.reader(io.StringIO(text), delimiter=max("\t;|,", key=columns), skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=guess_separator(text), skipinitialspace=True)
     rows, line = [], 1
     try:
         for cells in reader:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from cefito_core.data.episodes import Episode, Frame
 from cefito_core.data.importers.frame_times import frame_times
 from cefito_core.data.importers.lerobot.files import Files, MissingError, Record, short_name
 from cefito_core.data.importers.lerobot.labels import LABEL_COLUMNS, Labels, RowSpan
+from cefito_core.data.importers.lerobot.layout import Layout
 from cefito_core.data.importers.lerobot.pictures import VideoStore
 from cefito_core.data.importers.lerobot.timing import Times, row_times
 from cefito_core.data.importers.options import Options
@@ -38,25 +39,34 @@ def lerobot_episodes(root: Path, store: VideoStore, options: Options) -> tuple[l
         ) from error
 
 
+def _frame_times(video: Path) -> Times:
+    try:
+        return frame_times(video)
+    except DataError as error:
+        raise MissingError(f"has an unreadable video: {str(error).rstrip('.')}") from error
+
+
 @dataclass(frozen=True)
 class _Labelled:
     record: Record
     task: str
     steps: list[RowSpan]
     clocks: pa.Table  # The columns that place its rows in time.
+    failed: frozenset[RowSpan] = frozenset()
 
 
 class _Importer:
     def __init__(self, root: Path, store: VideoStore, options: Options) -> None:
         self._root, self._store, self._options = root, store, options
         self._files = Files(root)
-        self._labels = Labels(root / "meta", self._files.fps)
+        self._labels = Labels(root, self._files.fps, options.ignores)
         available = self._files.cameras()
         chosen = options.choose_cameras(lambda: available, short_name)
         self._cameras = {name: self._camera(wanted, available) for name, wanted in chosen.items()}
-        self._frame_times = lru_cache(len(chosen))(frame_times)
+        self._frame_times = cache(_frame_times)
+        self._layout = cache(lambda camera: Layout(self._files, camera, self._frame_times))
         self._left_out: dict[str, list[int]] = defaultdict(list)
-        self._unpaired = 0
+        self._unpaired = self._failed = 0
 
     def run(self) -> tuple[list[Episode], list[str]]:
         found = []
@@ -102,16 +112,17 @@ class _Importer:
             return _Labelled(record, "", [(skill, 0, last)], clocks)
         # In v3 the frame after an episode's last one belongs to the next episode.
         spans = ((name, start, min(end, last)) for name, start, end in self._labels.steps(record, rows))
-        return _Labelled(record, task, [span for span in spans if span[0] and span[1] < span[2]], clocks)
+        steps = [span for span in spans if span[0] and span[1] < span[2]]
+        return _Labelled(record, task, steps, clocks, self._labels.unqualified(rows, steps))
 
     def _episode(self, episode: _Labelled) -> Episode:
         views = [self._view(episode, camera) for camera in self._cameras.values()]
-        steps = (
-            step_of(
-                name, [(Frame(path, float(at[start])), Frame(path, float(at[end]))) for path, at in views]
-            )
-            for name, start, end in episode.steps or [("", 0, -1)]
-        )
+        steps = []
+        for span in episode.steps or [("", 0, -1)]:
+            skill, start, end = span
+            frames = [(Frame(path, float(at[start])), Frame(path, float(at[end]))) for path, at in views]
+            steps.append(replace(step_of(skill, frames), failed=span in episode.failed))
+        self._failed += len(episode.failed)
         name = f"{self._root.resolve().name}-{episode.record['episode_index']:06d}"
         return Episode(name, episode.task, tuple(steps))
 
@@ -124,31 +135,16 @@ class _Importer:
             ]
             name = f"episode {record['episode_index']:06d} {short_name(camera)}"
             return self._store.write(self._root, name, pictures, fps), np.arange(len(pictures)) / fps
-        video = self._files.video(record, camera)
-        try:
-            frames = self._frame_times(video)
-        except DataError as error:
-            raise MissingError(f"has an unreadable video: {str(error).rstrip('.')}") from error
         if self._files.packed:
-            first, after = np.searchsorted(frames, np.array(self._span(episode, camera)) - 0.4 / fps)
-            frames = frames[first:after]
+            video, frames = self._layout(camera).footage(record)
+        else:
+            video = self._files.video(record, camera)
+            frames = self._frame_times(video)
         times = row_times(episode.clocks, frames, fps)
         if times is None:
             raise MissingError(f"has rows for it past the end of its frames in '{video}'")
         self._unpaired += abs(len(frames) - len(times)) > 1
         return video, times
-
-    def _span(self, episode: _Labelled, camera: str) -> tuple[float, float]:
-        start, end = (episode.record.get(f"videos/{camera}/{edge}_timestamp") for edge in ("from", "to"))
-        if start is None:
-            raise MissingError(f"does not say where it starts in the videos of {camera}")
-        if end is None:
-            file, starts = [f"videos/{camera}/{key}" for key in ("chunk_index", "file_index")], []
-            for other in self._files.episodes:
-                if all(other.get(key) == episode.record.get(key) for key in file):
-                    starts.append(other.get(f"videos/{camera}/from_timestamp") or 0)
-            end = min((later for later in starts if later > start), default=np.inf)
-        return start, end
 
     def _picture(self, cell: Record) -> bytes:
         """Until an episode is saved in full, its rows only name their pictures."""
@@ -177,6 +173,15 @@ class _Importer:
             console.print(
                 f"note: in {disputed} episodes of '{self._root}' the rows' task_index names another task "
                 "than the list of episodes does. The list was followed."
+            )
+        if self._failed:
+            console.print(
+                f"note: '{self._root}' calls {self._failed} steps unqualified. They count as failed."
+            )
+        if together := self._labels.together:
+            console.print(
+                f"note: '{self._root}' labels sub-tasks that run at once, such as {min(together)!r}. Each "
+                "combination became a skill of its own; --ignore drops a label from them."
             )
         if self._unpaired:
             console.print(

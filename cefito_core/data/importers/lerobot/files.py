@@ -87,6 +87,11 @@ class Files:
         paths = self._video_paths(episode, camera)
         raise MissingError(f"lacks the video '{paths[0]}'" if paths else f"lists no video of {camera}")
 
+    def videos_of(self, camera: str) -> list[Path]:
+        """All of the camera's files in order, whether or not an episode is listed under them."""
+        numbered = sorted(self._videos_by_number.items())
+        return [video for _, videos in numbered for video in videos if self._shows(video, camera)]
+
     def rows(self, episode: Record, wanted: Sequence[str]) -> pa.Table:
         """Those of the `wanted` columns that exist, for the episode's rows in the order of their frames."""
         index = episode["episode_index"]

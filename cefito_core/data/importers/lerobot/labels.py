@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -22,22 +22,33 @@ from cefito_core.errors import DataError
 # A name, the episode's row at which it starts, and the row after its last one. Pauses have no name.
 RowSpan = tuple[str, int, int]
 
-LABEL_COLUMNS = ("subtask", "subtask_index", "task_index", "language_persistent")
+LABEL_COLUMNS = (
+    *("subtask", "subtask_index", "task_index", "language_persistent"),
+    *("coarse_task_index", "quality_index"),  # Galaxea's, which both count in the table of tasks
+    "subtask_annotation",  # RoboCOIN's
+)
+_NO_LABEL = ("null", "none", "nan")
 
 
 class Labels:
     """Reads each episode's task and steps, with the dataset's tables of names."""
 
-    def __init__(self, meta: Path, fps: float) -> None:
+    def __init__(self, root: Path, fps: float, ignores: Callable[[str], bool]) -> None:
         self.disputed_tasks = 0  # Episodes whose rows name another task than their entry under meta/.
-        self._meta = meta
+        self.together: set[str] = set()  # Skills made of several labels that held at once.
+        self._meta = root / "meta"
         self._fps = fps
-        self._names = {kind: _read_names(meta, kind) for kind in ("subtask", "task")}
+        self._ignores = ignores
+        self._names = {kind: _read_names(self._meta / f"{kind}s", kind) for kind in ("subtask", "task")}
+        tables = (folder / "annotations/subtask_annotations" for folder in (root, self._meta))
+        self._annotations = next(filter(None, (_read_names(table, "subtask") for table in tables)), {})
 
     def task(self, episode: Record, rows: pa.Table) -> str:
         """The episode's instruction; empty if it has none, or changes it on the way."""
+        if coarse := set(self._in_tasks(rows, "coarse_task_index")) - {""}:
+            return coarse.pop() if len(coarse) == 1 else ""
         by_rows = self._numbered(rows, "task")
-        if len(by_rows) > 1:
+        if len({name_key(name) for name, _, _ in by_rows}) > 1:
             return ""
         listed = episode.get("tasks") or [""]
         tasks = [_text(task) for task in ([listed] if isinstance(listed, str) else listed)]
@@ -49,13 +60,46 @@ class Labels:
     def steps(self, episode: Record, rows: pa.Table) -> list[RowSpan]:
         # Before sub-tasks had a column, people changed the task from frame to frame.
         by_task = self._numbered(rows, "task")
+        coarse = set(self._in_tasks(rows, "coarse_task_index"))
+        is_finer = len(by_task) > 1 or bool(coarse and by_task and by_task[0][0] not in coarse)
         return (
             self._from_language(rows)
             or self._numbered(rows, "subtask")
             or _runs([_text(cell) for cell in _cells(rows, "subtask")])
+            or self._from_slots(rows)
             or _by_frame_numbers(_from_episode_columns(episode) or _from_action_config(episode), rows)
-            or (by_task if len(by_task) > 1 else [])
+            or (by_task if is_finer else [])
         )
+
+    def unqualified(self, rows: pa.Table, steps: Sequence[RowSpan]) -> frozenset[RowSpan]:
+        """Those of `steps` that the dataset's annotators rejected."""
+        rejected = self._rejected(rows)
+        return frozenset(step for step in steps if any(rejected[step[1] : step[2]]))
+
+    def _rejected(self, rows: pa.Table) -> list[bool]:
+        return [name_key(quality) == "unqualified" for quality in self._in_tasks(rows, "quality_index")]
+
+    def _in_tasks(self, rows: pa.Table, column: str) -> list[str]:
+        return [self._names["task"].get(number, "") for number in _cells(rows, column)]
+
+    def _from_slots(self, rows: pa.Table) -> list[RowSpan]:
+        """Each row has several slots for sub-tasks, which are filled up with the number of "null"."""
+        if "subtask_annotation" not in rows.column_names:
+            return []
+        cells = rows["subtask_annotation"].to_pylist()
+        slots = [frozenset(cell if isinstance(cell, list) else [cell]) - {None, -1} for cell in cells]
+        if unnamed := frozenset().union(*slots) - set(self._annotations):
+            raise DataError(
+                f"'{self._meta.parent}' has no name for subtask_annotation {min(unnamed)}. "
+                "Add it to annotations/subtask_annotations.jsonl."
+            )
+        names = {}
+        for numbers in set(slots):
+            labels = {self._annotations[number] for number in numbers}
+            kept = sorted(label for label in labels if label and not self._ignores(label))
+            names[numbers] = " and ".join(kept)
+            self.together.update([names[numbers]] if len(kept) > 1 else [])
+        return _runs([names[numbers] for numbers in slots])
 
     def _from_language(self, rows: pa.Table) -> list[RowSpan]:
         if "language_persistent" not in rows.column_names:
@@ -76,13 +120,13 @@ class Labels:
             return []
         if unnamed := numbers - set(names):
             raise DataError(f"'{self._meta}' has no name for {kind}_index {min(unnamed)}. Add it to {kind}s.")
-        return _runs([names.get(number, "") for number in cells])
+        return _runs([names.get(number, "") for number in cells], self._rejected(rows))
 
 
-def _read_names(meta: Path, kind: str) -> dict[int, str]:
-    if (file := meta / f"{kind}s.parquet").exists():
+def _read_names(table: Path, kind: str) -> dict[int, str]:
+    if (file := table.with_suffix(".parquet")).exists():
         records = pq.read_table(file).to_pylist()
-    elif (file := meta / f"{kind}s.jsonl").exists():
+    elif (file := table.with_suffix(".jsonl")).exists():
         records = [json.loads(line) for line in file.read_bytes().splitlines() if line.strip()]
     else:
         return {}
@@ -91,8 +135,9 @@ def _read_names(meta: Path, kind: str) -> dict[int, str]:
 
 
 def _text(value: Any) -> str:
-    """Pandas leaves NaN where there is no text."""
-    return "" if value is None or value != value else clean_name(str(value))
+    """Where there is no label, pandas leaves NaN, and Galaxea and RoboCOIN write "null"."""
+    text = clean_name(str(value))
+    return "" if text.casefold() in _NO_LABEL else text
 
 
 def _cells(rows: pa.Table, column: str) -> list[Any]:
@@ -100,9 +145,11 @@ def _cells(rows: pa.Table, column: str) -> list[Any]:
     return [next(iter(cell), None) if isinstance(cell, list) else cell for cell in cells]
 
 
-def _runs(labels: list[str]) -> list[RowSpan]:
+def _runs(labels: list[str], rejected: Sequence[bool] = ()) -> list[RowSpan]:
+    """A rejected attempt and the one after it are two steps, though they have one name."""
     keys = {label: name_key(label) for label in set(labels)}
-    starts = [next(run) for _, run in groupby(range(len(labels)), key=lambda row: keys[labels[row]])]
+    runs = groupby(range(len(labels)), key=lambda row: (keys[labels[row]], rejected[row : row + 1]))
+    starts = [next(run) for _, run in runs]
     spans = zip(starts, [*starts[1:], len(labels)], strict=False)
     return [(labels[start], start, end) for start, end in spans] if any(keys) else []
 

@@ -30,13 +30,13 @@ class VideoStore:
             with suppress(OSError):
                 path.rmdir() if path.is_dir() else path.unlink()
 
-    def folder(self, source: Path) -> Path:
+    def _folder(self, source: Path) -> Path:
         """Sources of one name get a folder each."""
         return self._videos / f"{source.resolve().name}-{_digest([bytes(source.resolve())])}"
 
     def write(self, source: Path, name: str, pictures: Sequence[bytes], fps: float) -> Path:
         """The file is named after its content, so it never replaces one that a row names."""
-        path = self.folder(source) / f"{re.sub(r'[^-.0-9A-Za-z]', '_', name)}-{_digest(pictures)}.mp4"
+        path = self._folder(source) / f"{re.sub(r'[^-.0-9A-Za-z]', '_', name)}-{_digest(pictures)}.mp4"
         if path.exists():
             return path
         self._created += [part for part in (*reversed(path.parents), path) if not part.exists()]

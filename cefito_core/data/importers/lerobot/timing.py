@@ -11,7 +11,7 @@ from cefito_core.data.importers.frame_times import nearest
 Times = NDArray[np.float64]
 
 # An encoder may drop an episode's last frames, and a hardware clock may run a little past them.
-_OVERHANG_S = 0.5
+OVERHANG_S = 0.5
 
 
 def numbers_in(rows: pa.Table, column: str) -> Times | None:
@@ -34,13 +34,13 @@ def row_times(rows: pa.Table, frames: Times, fps: float) -> Times | None:
         return frames if len(frames) else None
     stamps, numbers = numbers_in(rows, "timestamp"), numbers_in(rows, "frame_index")
     counted = np.arange(len(rows)) / fps
-    span = frames[-1] - frames[0] + _OVERHANG_S
+    span = frames[-1] - frames[0] + OVERHANG_S
     # A tool that deletes rows may count either column anew, and the other then tells what is gone.
     recounted = stamps is None or np.allclose(stamps, counted, rtol=0, atol=0.25 / fps)
     if recounted and numbers is not None and len(rows) <= numbers[-1] < len(frames):
         return frames.take(numbers.astype(np.intp))
     stamps = counted if stamps is None else stamps
-    if stamps[0] > span or stamps[0] < -_OVERHANG_S:  # By the wall clock, or counted through the dataset.
+    if stamps[0] > span or stamps[0] < -OVERHANG_S:  # By the wall clock, or counted through the dataset.
         stamps = stamps - stamps[0]
     for per_second in (1e3, 1e6, 1e9):
         if 0.5 < stamps[-1] / per_second / max(counted[-1], 1 / fps) < 2:

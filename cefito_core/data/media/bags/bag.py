@@ -88,6 +88,30 @@ class Bag:
             entries += sorted(found, key=lambda entry: entry.place)
         return sorted(entries, key=lambda entry: entry.time_s)
 
+    def texts(self, topic: str, limit: int | None = None) -> list[tuple[float, str]]:
+        """The first `limit` messages of a text topic, each with its time, as they were published.
+
+        With `--repeat-transient-local`, or ROS 1's `--repeat-latched`, each part opens with copies of the
+        topic's last messages. ROS 2 gives them the time of the last message before the split.
+        """
+        entries = self.entries(topic, "text")[:limit]
+        texts: list[tuple[float, str]] = []
+        ended_s = -inf
+        for part in self._parts:
+            own = [entry for entry in entries if entry.part is part]
+            found = [(entry.time_s, str(getattr(self.message(entry), "data", ""))) for entry in own]
+            start_s, end_s = map(self._seconds, part.span or (0, 0))
+            opening = [text for time, text in found if time == start_s]
+            copies = 0
+            if any(loss.end_s == start_s for loss in self.losses):
+                copies = len(opening)  # What they repeat, and when it began, may be lost.
+            elif opening and (start_s <= ended_s or own[0].channel.encoding == "ros1"):
+                last = [text for _, text in texts[-len(opening) :]]
+                copies = max(n for n in range(len(last) + 1) if last[len(last) - n :] == opening[:n])
+            texts += found[copies:]
+            ended_s = end_s
+        return sorted(texts, key=lambda text: text[0])
+
     def clock_jump(self, topic: str) -> tuple[float, float] | None:
         """From when to when the topic's times first run backwards by more than a second."""
         for part in self._parts:

@@ -62,7 +62,9 @@ def list_parts(folder: Path) -> Listing:
 
 
 def _numbered(stem: str) -> tuple[str, int]:
-    """`monday_10` is part 10 of `monday`."""
+    """`monday_10` is part 10 of `monday`. Since Lyrical it is called `10_monday_2026_05_22-14_30_00`."""
+    if match := re.fullmatch(r"(\d{1,5})_(.*)_\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d", stem):
+        return match[2], int(match[1])
     match = re.fullmatch(r"(.*)_(\d{1,5})", stem)
     return (match[1], int(match[2])) if match else (stem, -1)
 
