@@ -102,11 +102,12 @@ def test_a_join_of_joins_loses_and_doubles_nothing(cefito, tmp_path):
     assert cefito("import", monday, tuesday, week, "--out", everything).status == 1
 
 
-def test_a_copy_is_known_by_its_content_and_does_not_stop_the_other_sources(cefito, tmp_path):
+def test_a_copy_is_known_by_its_content_and_a_namesake_is_not(cefito, tmp_path):
     cefito("import", day(tmp_path / "monday", "ab"), "--out", tmp_path / "all")
     copy = shutil.copytree(tmp_path / "monday", tmp_path / "copy")
     (copy / "steps.csv").write_text((copy / "steps.csv").read_text().replace("\n1,", "\nother,"))
-    cefito("import", copy, day(tmp_path / "tuesday", "ac", first=0), "--out", tmp_path / "all")
+    assert "twice" in cefito("import", copy, "--out", tmp_path / "all").err
+    cefito("import", day(tmp_path / "tuesday", "ac", first=0), "--out", tmp_path / "all")
     assert jobs(tmp_path / "all") == ["ab", "ac"]
 
 

@@ -37,7 +37,6 @@ class Addition:
     def __init__(self, out: Path) -> None:
         self._out = out
         self._added: dict[str, Episode] = {}
-        self._refusal = ""
         self._listed = set(map(name_key, column_values(out, "episode")))
         self._cameras: Sequence[str] | None = None
         table, rows = table_of(out), []
@@ -53,7 +52,10 @@ class Addition:
         return list(self._added.values())
 
     def add(self, source: Path, episodes: Sequence[Episode], cameras: Sequence[str]) -> None:
-        """Add those of a source's episodes, and of their last steps, that the dataset lacks."""
+        """Add those of a source's episodes, and of their last steps, that the dataset lacks.
+
+        It is an error if there are none.
+        """
         if not episodes:
             raise DataError(f"No step is left of '{source}'.")
         episodes = self._in_camera_order(source, episodes, cameras)
@@ -62,10 +64,10 @@ class Addition:
         self._check_files(source, episodes)
         matches = self._holdings.match(episodes)
         _report(source, matches)
-        if known := matches[0].known:
-            self._refusal = self._refusal or (
-                f"'{self._out}' would hold the episode {known.name!r} twice, and lacks nothing of "
-                f"'{source}'. To import it anew, first delete its rows, or choose another folder."
+        if not any(match.lacking for match in matches):
+            raise DataError(
+                f"'{self._out}' would hold the episode {episodes[0].name!r} twice. Leave out '{source}' if "
+                "it is imported already. To import it anew, first delete its rows, or choose another folder."
             )
         prefix = self._free_prefix(source, [match.episode.name for match in matches if not match.known])
         for match in (match for match in matches if match.lacking):
@@ -78,9 +80,6 @@ class Addition:
             self._added[name_key(episode.name)] = episode
 
     def write(self) -> None:
-        """It is an error if the dataset lacked nothing."""
-        if not self._added:
-            raise DataError(self._refusal)
         default = DEFAULT_TASK if any(episode.task for episode in self.episodes) else ""
         rows = []
         for episode in self.episodes:

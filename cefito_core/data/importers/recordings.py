@@ -43,8 +43,7 @@ _Found = tuple[list[Episode], list[str]]
 def import_sources(sources: Sequence[Path], out: Path, options: Options) -> list[Episode]:
     """Add the steps of every source to the dataset folder `out`, or none of them.
 
-    Returns what was added; it is an error if the dataset lacked nothing.
-    A source without labels adds steps with no action, as a template.
+    Returns what was added. A source without labels adds steps with no action, as a template.
     """
     kinds = {source: _kind(source) for source in sources}
     if (options.tiers or options.fps) and "labels" not in kinds.values():
