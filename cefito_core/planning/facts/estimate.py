@@ -8,17 +8,18 @@ that a block must make way. The bound is the sum, over things, of the highest su
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cefito_core.planning.facts.parity import Parity
-from cefito_core.planning.facts.space import Bools, Floats, Ints, Space
+from cefito_core.planning.facts.space import Bools, Conjunctions, Floats, Ints, Space, shortest
+from cefito_core.planning.facts.transitions import Transitions
 
 _LARGEST_PAIR = 200  # states of two things
 _CHUNK_CELLS = 30_000  # looked up at once; more would leave the cache
+_PAIR_WORK = 100_000  # what a pair's table costs however small it is, counted in additions
 _TABLE_WORK = 2e8  # additions for all tables together, which are made at load
 
 
@@ -54,26 +55,29 @@ class Distances:
         for row, skill in zip(shares, space.domain.skills, strict=True):
             if skill.result is not None:
                 row[:] = np.arange(len(row)) == space.thing_of[skill.result]
-        shares *= space.tolls[:, None]
-        self.alone = [all_distances(space, [t], usable, shares[:, t]) for t in range(shares.shape[1])]
+        self.alone = [_bills(space, [t], usable, shares[:, t], {}) for t in range(shares.shape[1])]
+        self.graph = Transitions(space, usable, self.alone)
+        self.cautious = Transitions(space, usable, self.alone, cautious=True) if space.grave_doubts else None
         self.paired: list[dict[int, _Pair]] = [{} for _ in self.alone]
+        known: dict[bytes, Floats] = {}  # things of one kind have the same tables
         for thing, other in self._linked_pairs(usable, shares[usable].any(axis=0)):
-            table = all_distances(space, [other, thing], usable, shares[:, thing])
-            count = len(self.alone[other])
-            telling = [bool(row.any()) for row in table > np.tile(self.alone[thing], (count, count))]
-            if any(telling):
-                self.paired[thing][other] = _Pair(table, telling)
+            table = _bills(space, [other, thing], usable, shares[:, thing], known)
+            own, count = self.alone[thing], len(self.alone[other])
+            telling = (table.reshape(count, len(own), count, -1) > own[:, None]).any(axis=(2, 3)).ravel()
+            if telling.any():
+                self.paired[thing][other] = _Pair(table, telling.tolist())
 
     def _linked_pairs(self, usable: Bools, paying: Bools) -> list[tuple[int, int]]:
         """Things of which one's skills depend on the other or change it; the smallest, within the budget."""
         space = self.space
-        touched = space.by_thing(space.barred) | space.moves
-        touched[space.joint.skills[:, None], space.joint.things] = True
+        touched = space.by_thing(space.barred | (space.doubted > 0)) | space.moves
+        for rules in (space.joint, space.joint_doubts):
+            touched[rules.skills[:, None], rules.things] = True
         linked = space.moves[usable].T @ touched[usable]
         linked = (linked | linked.T) & paying[:, None] & ~np.eye(len(linked), dtype=bool)
         sizes = space.members.sum(axis=1)
         pairs = np.argwhere(linked & (np.outer(sizes, sizes) <= _LARGEST_PAIR))
-        work = sizes[pairs].prod(axis=1) ** 3
+        work = sizes[pairs].prod(axis=1) ** 3 + _PAIR_WORK
         order = np.argsort(work, kind="stable")
         return [(thing, other) for thing, other in pairs[order[work[order].cumsum() <= _TABLE_WORK]].tolist()]
 
@@ -139,21 +143,46 @@ def all_distances(
     space: Space, things: Sequence[int], usable: Bools, tolls: Floats, barred: Bools | None = None
 ) -> Floats:
     """[to, from] over the states of `things`, the last of which counts fastest. Others never hinder."""
+    states, skills, starts, ends = _project(space, things, usable, space.barred if barred is None else barred)
+    return shortest(states.shape[1], starts, ends, tolls[skills])
+
+
+def _bills(
+    space: Space, things: list[int], usable: Bools, shares: Floats, known: dict[bytes, Floats]
+) -> Floats:
+    """As `all_distances`, where each skill costs its share of its toll and of the doubts about `things`."""
+    states, skills, starts, ends = _project(space, things, usable, space.barred)
+    tolls = space.tolls[skills] + space.doubted[skills, states[:, starts]].sum(axis=0)
+    for rule, holds in zip(*_held(space, space.joint_doubts, things, states), strict=True):
+        tolls += space.joint_tolls[rule] * (holds[starts] & (skills == space.joint_doubts.skills[rule]))
+    tolls *= shares[skills]
+    edges = np.full((states.shape[1],) * 2, np.inf)
+    np.minimum.at(edges, (ends, starts), tolls)
+    if (key := edges.tobytes()) not in known:
+        known[key] = shortest(len(edges), starts, ends, tolls)
+    return known[key]
+
+
+def _project(
+    space: Space, things: Sequence[int], usable: Bools, barred: Bools
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """A scene of `things` alone: its states [things, n], and the skill, start and end of each edge."""
     sizes = [len(space.facts_of[thing]) for thing in things]
     places = np.indices(sizes).reshape(len(things), -1)
     states = np.array([space.facts_of[thing][row] for thing, row in zip(things, places, strict=True)])
-    barred = space.barred if barred is None else barred
-    open_ = ~barred[:, states].any(axis=1) & (usable & space.moves[:, things].any(axis=1))[:, None]
-    whole = np.full((len(space.facts_of), states.shape[1]), -1)
-    whole[list(things)] = states
-    rules, columns = space.joint.held(whole)
-    open_[space.joint.skills[rules], columns] = False
+    movers = np.flatnonzero(usable & space.moves[:, things].any(axis=1))
+    open_ = ~barred[movers][:, states].any(axis=1)
+    rules, holds = _held(space, space.joint, things, states)
+    if len(rules):
+        open_ &= ~((movers[:, None] == space.joint.skills[rules]) @ holds)
+    rows, starts = open_.nonzero()
+    ends = np.ravel_multi_index(tuple(space.place[space.after[movers[rows], states[:, starts]]]), sizes)
+    return states, movers[rows], starts, ends
 
-    skills, starts = open_.nonzero()
-    ends = np.ravel_multi_index(tuple(space.place[space.after[skills, states[:, starts]]]), sizes)
-    table = np.full((math.prod(sizes),) * 2, np.inf)
-    np.minimum.at(table, (ends, starts), tolls[skills])
-    np.fill_diagonal(table, 0)
-    for middle in range(len(table)):  # Floyd and Warshall
-        np.minimum(table, table[:, middle, None] + table[middle], out=table)
-    return table
+
+def _held(space: Space, rules: Conjunctions, things: Sequence[int], states: Ints) -> tuple[Ints, Bools]:
+    """The rules that name only `things`, and [those, n] whether each holds in `states`."""
+    inside = np.zeros(len(space.facts_of), bool)
+    inside[list(things)] = True
+    numbers = np.flatnonzero(inside[rules.things.T].all(axis=0))
+    return numbers, (rules.facts[numbers][:, :, None, None] == states).any(axis=2).all(axis=1)

@@ -1,49 +1,35 @@
 """The cheapest skills from a state to a goal.
 
-Search goes one step deeper at a time, and keeps the states with the lowest toll so far plus estimate.
-A narrow pass finds a plan, whose toll then prunes a wider pass. A pass that dropped no state which could
-have done better proves its plan the cheapest, or that there is none.
+Means-ends analysis drafts a plan. Beam search then improves it and tries to prove it the cheapest, unless
+the problem is large and the draft gave no trouble.
 """
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from cefito_core.domain.ground import State
 from cefito_core.errors import DeadlineError, SearchTooLargeError
-from cefito_core.planning.facts.estimate import Distances, Estimate
-from cefito_core.planning.facts.reachable import out_of_reach
+from cefito_core.planning.facts.agenda import Agenda
+from cefito_core.planning.facts.beam import ROUNDING, STEP_WORK, Beam, Problem
+from cefito_core.planning.facts.estimate import Distances
+from cefito_core.planning.facts.means_ends import Draft, draft
+from cefito_core.planning.facts.reachable import unreachable
 from cefito_core.planning.facts.shortlist import Shortlister
-from cefito_core.planning.facts.space import Bools, Children, Floats, Ints
+from cefito_core.planning.facts.transitions import bits_of
 from cefito_core.planning.graphs import BEST_K
 from cefito_core.planning.request import Poll
 
+__all__ = ["Found", "Problem", "search"]
+
 # Successors scored for each step of a plan, in each pass. The later passes run only while no plan is
-# known, but the third also where costs differ, since cheap plans are then fewer and harder to tell.
+# known, but the third also where tolls differ, since cheap plans are then fewer and harder to tell.
 _BREADTHS = (100, 1_000, 10_000, 200_000)
-_FEWEST_KEPT = 4
-_STEP_WORK = 300  # what a step costs however few its successors are, counted in successors
 _WORK = (40_000, 400_000, 1_000_000, 2_000_000)  # successors after which each pass gives up
 _EXHAUSTIVE_WORK = 10_000_000
-_QUICK_PROOF = 1_000_000  # skills times pairs of facts
-_ROUNDING = 1 - 1e-9
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """accepted: [facts], those that may hold at the end. allowed: [skills]. steps: the exact length."""
-
-    start: State
-    accepted: Bools
-    allowed: Bools
-    steps: int | None = None
-    exhaustive: bool = False
+_SMALL = 25_000  # steps times skills times things, up to which two passes take a few milliseconds
 
 
 class Found(NamedTuple):
@@ -55,21 +41,57 @@ class Found(NamedTuple):
 
 def search(distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister | None = None) -> Found:
     """At the deadline it returns the plans in hand, or raises `DeadlineError` if it has none."""
-    if problem.steps in (None, 0):
-        reached = problem.accepted[list(problem.start)].all()
-        if reached or problem.steps == 0:
-            return Found([((), 0.0)] if reached else [], True)
-    space, beam, proven = distances.space, _Beam(distances, problem, poll, gpu), False
-    enough = len(_BREADTHS) if problem.exhaustive else 2 if np.ptp(space.costs) == 0 else 3
-    # Most failures of a narrow pass are no dead ends, so a proof that is slow waits for the second.
-    prove_after = 1 if space.after.size * len(space.place) <= _QUICK_PROOF else 2
+    agenda = Agenda(distances.graph, problem.start, bits_of(problem.accepted))
+    if agenda.floor == math.inf or (problem.steps == 0 and agenda.pending):
+        return Found([], True)
+    if not agenda.pending and not problem.steps:
+        return Found([((), 0.0)], True)
+    poll()
+    space, first = distances.space, _draft(distances, problem, agenda, poll)
+    if first is None:
+        if unreachable(space, problem.start, problem.accepted, problem.allowed, poll):
+            return Found([], True)
+    elif len(first.skills) * (space.moves.size + STEP_WORK) > _SMALL:
+        proven = first.toll * ROUNDING <= agenda.floor
+        if proven or (first.smooth and not problem.exhaustive):
+            return Found([(first.skills, first.toll)], proven)
+    return _improve(distances, problem, poll, gpu, first, agenda.floor)
+
+
+def _draft(distances: Distances, problem: Problem, agenda: Agenda, poll: Poll) -> Draft | None:
+    """A plan that keeps clear of grave doubts, or failing that any, which then does not count as smooth."""
+    if problem.steps is not None:
+        return None
+    allowed = bits_of(problem.allowed)
+    if distances.cautious is None:
+        return draft(distances.graph, agenda, allowed, poll)
+    wary = Agenda(distances.cautious, problem.start, agenda.accepted)
+    if wary.floor < math.inf and (found := draft(distances.cautious, wary, allowed, poll)):
+        return found
+    found = draft(distances.graph, agenda, allowed, poll)
+    return found and found._replace(smooth=False)
+
+
+def _improve(
+    distances: Distances,
+    problem: Problem,
+    poll: Poll,
+    gpu: Shortlister | None,
+    first: Draft | None,
+    floor: float,
+) -> Found:
+    """Ever wider passes of the beam. floor: a lower bound on the toll."""
+    space, known, proven = distances.space, first.toll if first else math.inf, False
+    beam = Beam(distances, problem, poll, gpu, known)
+    even = np.ptp(space.costs) == 0 and not space.grave_doubts
+    enough = len(_BREADTHS) if problem.exhaustive else 2 if even else 3
     try:
         for number, (breadth, work) in enumerate(zip(_BREADTHS, _WORK, strict=True), 1):
             last_chance = problem.exhaustive and number == len(_BREADTHS)
             proven = beam.run(breadth, _EXHAUSTIVE_WORK if last_chance else work)
-            if not proven and not beam.plans and number == prove_after:
-                proven = bool(out_of_reach(space, problem.start, problem.accepted, problem.allowed, poll))
-            if proven or (beam.plans and number >= enough):
+            best = min([known, *beam.plans.values()])
+            proven = proven or best * ROUNDING <= floor
+            if proven or (best < math.inf and number >= enough):
                 break
         if problem.exhaustive and not proven:
             raise SearchTooLargeError(
@@ -77,98 +99,8 @@ def search(distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister 
                 "forbid skills, or ask for a nearer goal."
             )
     except DeadlineError:
-        if not beam.plans:
+        if not first and not beam.plans:
             raise
+    if first and known < min(beam.plans.values(), default=math.inf) * ROUNDING:
+        beam.plans[first.skills] = known
     return Found(sorted(beam.plans.items(), key=lambda plan: plan[1])[:BEST_K], proven)
-
-
-class _Beam:
-    """The passes of one search, which share the plans found."""
-
-    def __init__(self, distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister | None) -> None:
-        self._gpu = gpu if problem.steps is None else None
-        self._space, self._problem, self._poll = distances.space, problem, poll
-        self._estimate = Estimate(distances, problem.accepted, problem.allowed)
-        self._dearest = float(self._space.tolls.max())
-        self.plans: dict[tuple[int, ...], float] = {}
-        self._bound = math.inf
-
-    def run(self, breadth: int, work: int) -> bool:
-        """One pass. Returns whether it missed nothing."""
-        problem, missed = self._problem, math.inf
-        states, spent = np.array(problem.start)[:, None], np.zeros(1)
-        floor = float(self._estimate(states)[0])
-        seen = {_keys(states)[0]: 0.0}
-        trail: list[tuple[Ints, Ints]] = []
-        while len(spent) and floor < self._bound:
-            self._poll()
-            if work < 0:
-                return False
-            width_for = functools.partial(_width, breadth, len(spent))
-            (parents, skills, children, tolls), count = self._expand(states, spent, width_for, seen)
-            work -= count + _STEP_WORK
-            width = width_for(count)
-            paid, ahead = spent[parents] + tolls, self._estimate(children)
-            left = None if problem.steps is None else problem.steps - len(trail) - 1
-            if not left and not ahead.all():
-                near = np.flatnonzero(ahead == 0)
-                arrived = near[problem.accepted[children[:, near]].all(axis=0)]
-                for child in arrived[paid[arrived].argsort()[:BEST_K]]:
-                    self._record(trail, parents[child], skills[child], float(paid[child]))
-            promise = paid + ahead
-            if left is not None:
-                seen = {}  # a plan of exact length may pass through a state twice
-                promise[(ahead * _ROUNDING > left * self._dearest) | (left == 0)] = math.inf
-            kept, dropped = self._select(children, paid, promise, width, seen)
-            missed = min(missed, dropped)
-            trail.append((parents[kept], skills[kept]))
-            states, spent = children.take(kept, axis=1), paid[kept]
-        return max(missed, floor) >= self._bound
-
-    def _expand(
-        self, states: Ints, spent: Floats, width_for: Callable[[int], int], seen: dict[bytes, float]
-    ) -> tuple[Children, int]:
-        """The successors, of which a GPU leaves out those that would not be kept, and the number of all."""
-        allowed = self._problem.allowed
-        if self._gpu and (
-            best := self._gpu.expand(
-                states, spent, allowed, self._estimate, self._bound, width_for, seen, _keys
-            )
-        ):
-            return best
-        children = self._space.expand(states, allowed)
-        return children, len(children.skills)
-
-    def _select(
-        self, states: Ints, paid: Floats, promise: Floats, width: int, seen: dict[bytes, float]
-    ) -> tuple[Ints, float]:
-        """The most promising states that were not reached as cheaply before, and the best of the rest."""
-        order = promise.argsort(kind="stable")[: np.count_nonzero(promise < self._bound)]
-        kept: list[int] = []
-        for first in range(0, len(order), 4 * width):
-            part = order[first : first + 4 * width]
-            keys = _keys(states.take(part, axis=1))
-            for child, key, toll in zip(part.tolist(), keys, paid[part].tolist(), strict=True):
-                if toll < seen.get(key, math.inf):
-                    if len(kept) == width:
-                        return np.array(kept), float(promise[child])
-                    seen[key] = toll * _ROUNDING
-                    kept.append(child)
-        return np.array(kept, np.intp), math.inf
-
-    def _record(self, trail: list[tuple[Ints, Ints]], parent: int, last: int, toll: float) -> None:
-        backwards = [int(last)]
-        for parents, skills in reversed(trail):
-            backwards.append(int(skills[parent]))
-            parent = parents[parent]
-        self.plans[tuple(reversed(backwards))] = toll
-        self._bound = min(self._bound, toll * _ROUNDING)
-
-
-def _width(breadth: int, states: int, successors: int) -> int:
-    return max(_FEWEST_KEPT, breadth * states // max(successors, states))
-
-
-def _keys(states: Ints) -> list[bytes]:
-    rows = np.ascontiguousarray(states.T, np.uint16)
-    return list(rows.view(f"V{2 * len(states)}").ravel().tolist())

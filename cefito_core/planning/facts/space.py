@@ -33,6 +33,16 @@ class Children(NamedTuple):
     tolls: Floats
 
 
+def shortest(count: int, starts: Ints, ends: Ints, tolls: Floats) -> Floats:
+    """[to, from]: the distances between `count` nodes along the given edges, by Floyd and Warshall."""
+    table = np.full((count, count), np.inf)
+    np.minimum.at(table, (ends, starts), tolls)
+    np.fill_diagonal(table, 0)
+    for middle in range(count):
+        np.minimum(table, table[:, middle, None] + table[middle], out=table)
+    return table
+
+
 class Conjunctions:
     """Rules of several facts. facts: [rules, longest], padded by repeating a fact."""
 
@@ -53,15 +63,19 @@ class Space:
 
     moves: [skills, things], what each skill can change. place: [facts], the number within its thing.
     tolls: [skills], the cost, raised for a skill whose effects are unreliable.
+    doubts: by skill, facts and what they add to its toll. grave_doubts: those that are worth a detour.
+    dearest: no step's toll is higher.
     """
 
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
         self.thing_of = np.array([fact.thing for fact in domain.facts], np.intp)
         self.members = self.thing_of == np.arange(len(domain.things))[:, None]
+        self._members = self.members.T.astype(np.float32)
         self.facts_of = [np.flatnonzero(row) for row in self.members]
         self.place = ((self.members.cumsum(axis=1) - 1) * self.members).sum(axis=0)
         self.costs = np.array([skill.cost for skill in domain.skills])
+        self._mean_cost, self._least_cost = float(self.costs.mean()), float(self.costs.min())
         self.tolls = self.costs + [self._detour(skill.reliability) for skill in domain.skills]
 
         self.after = np.tile(np.arange(len(domain.facts)), (len(domain.skills), 1))
@@ -83,19 +97,25 @@ class Space:
         self._barred_bits = np.packbits(self.barred.T, axis=1)
 
         doubts = [(number, rule) for number, skill in enumerate(domain.skills) for rule in skill.doubts]
+        self.doubts = [[(d.facts, self._doubt_toll(d)) for d in skill.doubts] for skill in domain.skills]
+        self.grave_doubts = [
+            (n, rule.facts) for n, rule in doubts if rule.detour or self._detour(1 - rule.certainty)
+        ]
         self.doubted = np.zeros(self.after.shape)
         for number, rule in doubts:
             self.doubted[number, rule.facts[0]] += self._doubt_toll(rule) * (len(rule.facts) == 1)
         joint_doubts = [one for one in doubts if len(one[1].facts) > 1]
         self.joint_doubts = Conjunctions([(n, rule.facts) for n, rule in joint_doubts], self.thing_of)
         self.joint_tolls = np.array([self._doubt_toll(rule) for _, rule in joint_doubts])
+        most = [sum(toll for _, toll in doubts) for doubts in self.doubts]
+        self.dearest = float((self.tolls + most).max())
         self._has_doubts = bool(self.doubted.any())
         # A skill that changes some thing wherever it can start needs no test for having done nothing.
         self._may_idle = not (~self.by_thing(~self.changes & ~self.barred)).any(axis=1).all()
 
     def by_thing(self, marked: Bools) -> Bools:
         """[..., facts] to [..., things]: whether any fact of the thing is marked."""
-        return np.stack([marked[..., facts].any(axis=-1) for facts in self.facts_of], axis=-1)
+        return np.asarray(marked.astype(np.float32) @ self._members > 0)
 
     def expand(self, states: Ints, allowed: Bools) -> Children:
         """One step of search: every allowed skill that can start in each state and changes it."""
@@ -125,7 +145,8 @@ class Space:
     def _detour(self, chance: float) -> float:
         """How much more search would pay to avoid a step that works with this chance."""
         risk = -math.log(max(chance, 1e-6))
-        return float(self.costs.mean()) * _STEPS_PER_RISK * max(0.0, risk - _TOLERATED_RISK)
+        return self._mean_cost * _STEPS_PER_RISK * max(0.0, risk - _TOLERATED_RISK)
 
     def _doubt_toll(self, doubt: Rule) -> float:
-        return self._detour(1 - doubt.certainty) + _TIE_BREAK * float(self.costs.min()) * doubt.certainty
+        detour = self._detour(1 - doubt.certainty) + doubt.detour * self._mean_cost
+        return detour + _TIE_BREAK * self._least_cost * doubt.certainty

@@ -97,24 +97,27 @@ def test_a_search_that_runs_out_of_budget_says_so(board, monkeypatch):
     with pytest.raises(SearchTooLargeError, match="too many states"):
         planner.plan(start, SWAPS, exhaustive=True)
     monkeypatch.setattr(search, "_WORK", (1000,) * 4)
+    monkeypatch.setattr(search, "draft", lambda *_: None)
     plan = planner.plan(start, SWAPS)
     assert (plan.status, plan.cause, "budget" in plan.reason) == ("uncertain", "doubt", True)
 
 
-def test_the_deadline_returns_the_plan_in_hand(board):
-    domain, planner, _ = board
-    model, start = planner._model, domains.tokens()[1]
+def test_the_deadline_returns_the_plan_in_hand():
+    domain, start = domains.tokens()
+    everything = np.ones(len(domain.skills), bool)
+    distances = Distances(Space(domain), everything)
     goal = [skill.result for skill in domain.skills if skill.name in SWAPS]
-    problem = search.Problem(start, accepting(domain, goal, range(20)), model.usable)
+    problem = search.Problem(start, accepting(domain, goal, range(20)), everything, exhaustive=True)
 
     def after(calls):
         def poll(left=iter(range(calls))):  # noqa: B008
             if next(left, None) is None:
                 raise DeadlineError("late")
 
-        return search.search(model._distances, problem, poll)
+        return search.search(distances, problem, poll)
 
     with pytest.raises(DeadlineError):
-        after(10)
-    plans, proven = after(35)
-    assert (len(plans[0][0]), proven) == (30, False)
+        after(0)
+    for calls in (2, 40):  # with the draft alone, and after a pass of the beam
+        plans, proven = after(calls)
+        assert (len(plans[0][0]), proven) == (30, False)
