@@ -67,7 +67,7 @@ def fitting(parts: int, rng: random.Random) -> Job:
 
 
 def stacking(count: int, rng: random.Random, mats: int = 0, gripper: bool = False) -> Job:
-    """Blocks in stacks, on a table or on a few `mats`. With a `gripper`, picking and placing are two steps."""
+    """Blocks in stacks, on a table or on a few `mats`. A `gripper` picks and places in two steps."""
     names, floors = _named("block", count), _named("mat", mats) or ["table"]
     bases = {name: [*floors, *(other for other in names if other != name)] for name in names}
     cell = _Cell({name: bases[name] + ["held"] * gripper for name in names})

@@ -151,7 +151,7 @@ class _Builder:
         return True
 
     def _take(self, edge: Edge, here: Bits, wanted: Bits) -> bool:
-        """Clear the way and step from `here` toward `wanted`. It also succeeds if clearing moved the thing."""
+        """Clear the way and step from `here` toward `wanted`. Clearing may itself move the thing."""
         graph, mark, moved = self._graph, len(self.skills), list[int]()
         while self._state & here:
             after, remedies = graph.apply(self._state, edge.skill), []
@@ -176,7 +176,7 @@ class _Builder:
         return True
 
     def _clear(self, here: Bits, wanted: Bits, barred: Bits, remedies: list[Remedy]) -> bool:
-        """Apply one of `remedies`, while a thing waits to go from `here` to `wanted` and `barred` would bar it."""
+        """Apply one of `remedies` for a thing on its way from `here` to `wanted`, which `barred` bars."""
         if (here, wanted) in self._waiting or len(self._waiting) > _DEEPEST:
             return False
         self._waiting[here, wanted] = barred
@@ -247,7 +247,7 @@ class _Builder:
         yield from self._ranked(others, fact, wanted) if len(others) > 1 else others
 
     def _ranked(self, edges: Sequence[Edge], fact: int, wanted: Bits) -> Iterator[Edge]:
-        """By their toll to `wanted`, and the steps that it takes to undo what they meet or get in the way of."""
+        """By their toll to `wanted`, plus the steps to clear their way and to get out of others'."""
         graph, state, queue = self._graph, self._state, []
         for number, edge in enumerate(edges):
             toll = edge.toll
