@@ -36,7 +36,7 @@ def read_manifest(folder: Path) -> Manifest:
         problem = error.errors()[0]
         field = ".".join(map(str, problem["loc"]))
         raise BundleError(f"{path} is damaged at {field!r}: {problem['msg']}. {_RECOPY}") from None
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise BundleError(f"{path} is damaged: {error!r}. {_RECOPY}") from None
     # Action names are matched to network outputs by position, so an edit would change plans silently.
     if manifest.checksums.get(MANIFEST) != _content_checksum(content):
@@ -53,6 +53,13 @@ def read_part(folder: Path, manifest: Manifest, name: str) -> bytes:
     if hashlib.sha256(content).hexdigest() != manifest.checksums.get(name):
         raise BundleError(f"{path} is damaged: its checksum does not match {MANIFEST}. {_RECOPY}")
     return content
+
+
+def check_parts(folder: Path, manifest: Manifest) -> None:
+    """Raise `BundleError` if a file that planning reads is missing or damaged."""
+    for name in manifest.checksums:
+        if name.endswith((".onnx", ".npz")):
+            read_part(folder, manifest, name)
 
 
 def seal(folder: Path, manifest: Manifest) -> None:

@@ -11,12 +11,16 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cefito_core.bundle.calibration import Calibration
+from cefito_core.bundle.migrations import FactReader, migrate
 from cefito_core.bundle.verdict import Verdict
 from cefito_core.data.episodes import Kind, Split
 from cefito_core.data.knowledge import Knowledge
 from cefito_core.domain.ground import Domain
+from cefito_core.domain.grounding import ground
+from cefito_core.domain.schema import Schema
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+PERCEPTION = "perception.npz"
 
 ModelName = Literal["sequence", "facts"]
 
@@ -55,6 +59,9 @@ class Manifest(_Frozen):
 
     latent_size: for a facts bundle, the number of facts.
     cameras: their names in the encoder's order; empty for one unnamed camera.
+    actions: the demonstrated skills.
+    cell: what a facts bundle knows. perception: the settings of its reader, whose arrays are in `PERCEPTION`.
+    fact_reader: in place of those, for a bundle that was trained in format 2.
     settings: the record of how the bundle was trained. Planning never reads it.
     """
 
@@ -69,7 +76,9 @@ class Manifest(_Frozen):
     planning: PlanningSettings = PlanningSettings()
     settings: dict[str, Any] = {}
     calibration: Calibration | None = None
-    domain: Domain | None = None
+    cell: Schema | None = None
+    perception: dict[str, Any] = {}
+    fact_reader: FactReader | None = None
     knowledge: Knowledge = Knowledge()
     verdict: Verdict | None = None
     episodes: dict[Split, list[str]]
@@ -79,10 +88,7 @@ class Manifest(_Frozen):
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, content: Any) -> Any:
-        """Format 1 held only the sequence model, and planned by the training settings."""
-        if isinstance(content, Mapping) and content.get("format_version") == 1:
-            return {**content, "format_version": FORMAT_VERSION, "planning": content.get("settings")}
-        return content
+        return migrate(content) if isinstance(content, Mapping) else content
 
     @model_validator(mode="after")
     def _check_together(self) -> Manifest:
@@ -90,10 +96,11 @@ class Manifest(_Frozen):
             raise ValueError(f"tasks use actions that are not listed: {sorted(unknown)}")
         if self.model == "sequence" and self.calibration is None:
             raise ValueError("a sequence bundle needs its calibration")
-        if self.model == "facts" and (
-            self.domain is None or tuple(skill.name for skill in self.domain.skills) != self.actions
-        ):
-            raise ValueError("a facts bundle needs a domain with one skill for each action, in order")
+        if self.model == "facts":
+            if self.cell is None or not {action.name for _, action in self.cell.actions} >= set(self.actions):
+                raise ValueError("a facts bundle needs a schema that has each of its actions")
+            if self.latent_size != sum(len(variable.values) for variable in self.cell.variables):
+                raise ValueError("a facts bundle's latent_size is its number of facts")
         return self
 
     @property
@@ -111,10 +118,20 @@ class Manifest(_Frozen):
         return self.model == "sequence" and self.min_steps == self.max_steps
 
     @property
+    def domain(self) -> Domain | None:
+        """The ground form of `cell`, made anew."""
+        return self.cell and ground(self.cell)
+
+    @property
+    def reads_apart(self) -> bool:
+        """Whether the rest of a picture can be trusted while one variable is in doubt."""
+        return self.fact_reader is None
+
+    @property
     def graphs(self) -> tuple[str, ...]:
         """The names of the bundle's graphs; `graphs.file_of` gives their files."""
         if self.model == "facts":
-            return ("reader",)
+            return ("reader",) if self.fact_reader else ("detector",)
         optional = ("proposal",) if self.planning.proposal else ()
         recall = ("recall",) if self.calibration and self.calibration.experience else ()
         return ("encoder", "classifier", "predictor_start", "predictor", *optional, *recall)

@@ -4,19 +4,7 @@ from __future__ import annotations
 
 from pydantic import BaseModel, ConfigDict
 
-
-class Suspect(BaseModel):
-    """A step whose pictures do not fit its label. `line` is its line in steps.csv.
-
-    looks_like: the skill that the pictures show instead; empty where none fits.
-    """
-
-    model_config = ConfigDict(frozen=True)
-
-    line: int
-    episode: str
-    label: str
-    looks_like: str = ""
+from cefito_core.domain.schema import Suspect
 
 
 class Verdict(BaseModel):

@@ -6,22 +6,25 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from cefito_core.bundle.folder import read_manifest, read_part
+from cefito_core.bundle.folder import check_parts, read_manifest
 from cefito_core.cli import scenes
 from cefito_core.planning.audit import audit
-from cefito_core.planning.graphs import file_of
 
 _MOST_SUSPECTS = 10
+_MOST_QUESTIONS = 10
 
 
 def inspect(bundle: scenes.Bundle, as_json: scenes.AsJson = False) -> None:
-    """Print the verdict, and what the bundle has learned about each skill."""
+    """Print the verdict, what the bundle has learned, and its open questions."""
     folder = bundle.expanduser()
     manifest = read_manifest(folder)
-    for graph in manifest.graphs:
-        read_part(folder, manifest, file_of(graph))  # a damaged bundle must not pass an audit
+    check_parts(folder, manifest)  # a damaged bundle must not pass an audit
     report = audit(manifest)
-    print(json.dumps(report) if as_json else "\n".join([*_overview(report), *_skills(report)]))
+    print(
+        json.dumps(report)
+        if as_json
+        else "\n".join([*_overview(report), *_things(report), *_skills(report), *_questions(report)])
+    )
 
 
 def _overview(report: dict[str, Any]) -> Iterator[str]:
@@ -43,6 +46,15 @@ def _overview(report: dict[str, Any]) -> Iterator[str]:
     yield from (f"Validation {name}: {value:.4g}" for name, value in report["validation"].items())
     if len(report["tasks"]) > 1:
         yield from (f"Task {task}: {', '.join(skills)}" for task, skills in report["tasks"].items())
+
+
+def _things(report: dict[str, Any]) -> Iterator[str]:
+    for part in ("objects", "places"):
+        if report[part]:
+            yield f"{part.capitalize()}: {', '.join(report[part])}."
+    yield from (
+        f'Wanting "{task}" asks that {"; ".join(facts)}.' for task, facts in report["goals"].items() if facts
+    )
     if report["things"]:
         yield "\nThings, and the facts of which one holds at a time:"
     for thing in report["things"]:
@@ -55,15 +67,47 @@ def _overview(report: dict[str, Any]) -> Iterator[str]:
 
 
 def _skills(report: dict[str, Any]) -> Iterator[str]:
-    if report["model"] != "facts":
+    if not report["operators"]:
         yield "\nThis model keeps what skills need and do inside its networks. Recipe `facts` can list that."
         for skill in report["skills"]:
             yield f"  {skill['name']} (cost {skill['cost']:g}{', irreversible' * skill['irreversible']})"
         return
-    for skill in report["skills"]:
-        figures = (
-            f"examples: {skill['examples']}, {skill['reliability']:.0%} reliable, cost {skill['cost']:g}"
-        )
-        yield f"\n{skill['name']} ({figures})"
-        for part in ("warnings", "effects", "preconditions", "doubts"):
-            yield from (f"  {sentence}" for sentence in skill[part])
+    skills = {skill["name"]: skill for skill in report["skills"]}
+    for operator in report["operators"]:
+        own = [skills[name] for name in operator["skills"] if name in skills]
+        if len(own) == 1 and not operator["untried"]:
+            yield f"\n{_heading(own[0])}"
+            yield from (f"  {warning}" for warning in own[0]["warnings"])
+            yield from (
+                f"  {sentence}"
+                for part in ("effects", "preconditions", "doubts")
+                for sentence in operator[part]
+            )
+        else:
+            yield from _operator(operator, own)
+
+
+def _operator(operator: dict[str, Any], skills: list[dict[str, Any]]) -> Iterator[str]:
+    yield f"\n{operator['template']} (examples: {operator['examples']})"
+    yield from (
+        f"  The {one['role']} is one of: {', '.join(one['values'])}." for one in operator["parameters"]
+    )
+    yield from (f'  For "{operator["example"]}": {effect}' for effect in operator["effects"])
+    yield from (f"  {sentence}" for sentence in (*operator["preconditions"], *operator["doubts"]))
+    yield from (" ".join([f"    {_heading(skill)}", *skill["warnings"]]) for skill in skills)
+    if untried := operator["untried"]:
+        use = "may use them" if operator["untried_allowed"] else "use them only with `any_arguments: true`"
+        yield f'    Pairings never demonstrated: {len(untried)}, such as "{untried[0]}". Plans {use}.'
+
+
+def _heading(skill: dict[str, Any]) -> str:
+    figures = f"examples: {skill['examples']}, {skill['reliability']:.0%} reliable, cost {skill['cost']:g}"
+    return f"{skill['name']} ({figures})"
+
+
+def _questions(report: dict[str, Any]) -> Iterator[str]:
+    if questions := report["questions"]:
+        yield "\nQuestions that the data leaves open. Answer them in skills.yaml, and run `cefito amend`:"
+        yield from (f"  {question['text']}" for question in questions[:_MOST_QUESTIONS])
+        if questions[_MOST_QUESTIONS:]:
+            yield f"  --json lists all {len(questions)}."

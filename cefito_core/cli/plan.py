@@ -38,7 +38,7 @@ def plan(
     as_json: scenes.AsJson = False,
     picture: Annotated[Path | None, typer.Option(help="Draw start, goal and steps into this .png.")] = None,
 ) -> None:
-    """Plan the skills that lead from START to GOAL, or to the results of the skills in --want."""
+    """Plan the skills that lead from START to GOAL, or to what --want asks for."""
     request = Request(
         steps=steps,
         task=task,

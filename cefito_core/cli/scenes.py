@@ -24,7 +24,10 @@ SCENE_HELP = "a picture, a .npy feature vector, or CAMERA=PATH,CAMERA=PATH for s
 Bundle = Annotated[Path, typer.Argument(help="The folder that `cefito train` wrote.")]
 Start = Annotated[str, typer.Argument(help=f"The scene now: {SCENE_HELP}")]
 Goal = Annotated[str | None, typer.Argument(help="The goal, given like START. Not needed with --want.")]
-Wants = Annotated[list[str] | None, typer.Option(help="A skill whose result must hold; repeatable.")]
+Wants = Annotated[
+    list[str] | None,
+    typer.Option(help="What must hold: a skill's result, a statement or a task; repeatable."),
+]
 About = Annotated[list[str] | None, typer.Option(help="Count only this thing of GOAL; repeatable.")]
 Forbid = Annotated[list[str] | None, typer.Option(help="A skill to leave out; repeatable.")]
 Task = Annotated[str | None, typer.Option(help="Use this task's skills only.")]

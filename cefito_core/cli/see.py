@@ -10,7 +10,8 @@ import typer
 
 from cefito_core.cli import scenes
 from cefito_core.console import console
-from cefito_core.planning.facts.looking import place_of
+from cefito_core.domain.ground import Thing
+from cefito_core.planning.facts.looking import Finding
 from cefito_core.planning.picture import draw_facts
 from cefito_core.planning.planner import Planner
 
@@ -26,23 +27,21 @@ def see(
     planner = Planner.load(bundle, device)
     scenes.check_drawing(planner, picture)
     views, seen = scenes.read_scene(planner, scene)
-    results, domain, verdict = planner.see(seen), planner.manifest.domain, planner.manifest.verdict
-    assert domain is not None and seen.sight is not None
+    results, found, verdict = planner.see(seen), planner.state(seen), planner.manifest.verdict
     if verdict and not verdict.usable:
         console.print(f"warning: training judged this bundle not usable. {verdict.summary}")
     if not seen.familiar:
         console.print(f"warning: {seen.reason}")
 
-    lines, holding, places = [], {}, {}
-    for number, (thing, fact) in enumerate(zip(domain.things, seen.sight.reading.state, strict=True)):
-        name, probability = domain.facts[fact].name, float(seen.latent[fact])
-        if thing.blind:
-            lines.append(f"{thing.name}: cannot be read: {thing.blind}")
-        elif number in seen.sight.reading.unseen:
-            lines.append(f"{thing.name}: not seen")
-        else:
-            lines.append(f"{thing.name}: {name} ({probability:.0%})")
-            holding[name], places[name] = probability, place_of(planner.manifest, seen.sight, fact)
     if picture:
+        places = {one.fact: one.place for one in found if one.place}
+        holding = {one.fact: one.probability for one in found if one.place}
         scenes.save_drawing(picture, draw_facts(views, holding, places))
+    lines = map(_line, found, planner.domain.things)
     print(json.dumps(results) if as_json else "\n".join(lines))
+
+
+def _line(found: Finding, thing: Thing) -> str:
+    if not found.fact:
+        return f"{thing.name}: cannot be read: {thing.blind}" if thing.blind else f"{thing.name}: not seen"
+    return f"{thing.name}: {found.fact} ({found.probability:.0%}{', hidden' * found.hidden})"

@@ -23,14 +23,12 @@ class Fact(_Frozen):
 
     name: its statement, such as `the red vial is in the tray`. value: such as `tray`.
     subject: the word by which a goal may be limited to it, such as `red vial`; may be empty.
-    faintest: the lowest logit at which the fact counts as seen. It is low for one that can be hidden.
     """
 
     name: str
     thing: int = Field(ge=0)
     value: str = ""
     subject: str = ""
-    faintest: float = 0.0
 
 
 class Thing(_Frozen):
@@ -95,18 +93,12 @@ class Skill(_Frozen):
 
 
 class Domain(_Frozen):
-    """goals: for each task, the facts that its episodes brought about.
-
-    temperature: divides the reader's logits before they become probabilities.
-    strange_above: the score of a camera's strangest patches above which its picture is not read.
-    """
+    """goals: for each task, the facts that its episodes brought about."""
 
     things: tuple[Thing, ...]
     facts: tuple[Fact, ...]
     skills: tuple[Skill, ...]
     goals: dict[str, tuple[int, ...]] = {}
-    temperature: float = Field(default=1.0, gt=0)
-    strange_above: float | None = None
 
     def facts_of(self, thing: int) -> list[int]:
         return [number for number, fact in enumerate(self.facts) if fact.thing == thing]

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cefito_core.bundle.verdict import Suspect
 from cefito_core.data.episodes import Dataset, Frame, Step
 from cefito_core.data.media.frames import read_frames
 from cefito_core.data.names import name_key
+from cefito_core.domain.schema import Suspect
 from cefito_core.evaluation import metrics
 from cefito_core.evaluation.scoring import Evaluation, ScoredWindow
 from cefito_core.evaluation.summary import matches, percent

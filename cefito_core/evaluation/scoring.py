@@ -91,7 +91,7 @@ def evaluate_bundle(planner: Planner, dataset: Dataset, steps: int | None = None
         candidates, optimal = planner.rank(start, goal, len(window.steps) if steps_given else None)
         plan = planner.decide(start, goal, candidates, optimal)
         shown, group = _spelled(window, spelling), groups[window.episode.name]
-        answer = _answer(manifest.domain, start, plan, shown)
+        answer = _answer(planner, start, plan, shown)
         rivals = {name: plans[window.steps[0].line, len(shown)] for name, plans in baselines.items()}
         scored.append(ScoredWindow(window, shown, group, candidates[0], plan, optimal, answer, rivals))
 
@@ -131,7 +131,7 @@ def _lengths(manifest: Manifest, steps: int | None) -> tuple[int, int]:
     return steps, steps
 
 
-def _answer(domain: Domain | None, start: Observation, plan: Plan, shown: Actions) -> Answer:
+def _answer(planner: Planner, start: Observation, plan: Plan, shown: Actions) -> Answer:
     """A facts plan may take another way to where the demonstrated skills lead.
 
     Where they lead follows from their names, not from the goal picture, so a misread goal shows as wrong.
@@ -140,18 +140,18 @@ def _answer(domain: Domain | None, start: Observation, plan: Plan, shown: Action
         return "refused"
     if tuple(plan.actions) == shown:
         return "right"
-    if domain is None or start.sight is None:
+    if start.reading is None:
         return "wrong"
-    planned, demonstrated = (_end(domain, start.sight.reading.state, way) for way in (plan.actions, shown))
+    planned, demonstrated = (_end(planner.domain, start.reading.state, way) for way in (plan.actions, shown))
     return "right" if demonstrated is not None and planned == demonstrated else "wrong"
 
 
 def _end(domain: Domain, state: State, names: Sequence[str]) -> State | None:
-    skills = {skill.name: skill for skill in domain.skills}
     for name in names:
-        if name not in skills or not domain.can_start(state, skills[name]):
+        skills = (skill for skill in domain.skills if skill.name == name and domain.can_start(state, skill))
+        if (skill := next(skills, None)) is None:
             return None
-        state = domain.predict(state, skills[name])
+        state = domain.predict(state, skill)
     return state
 
 
@@ -178,7 +178,7 @@ def _encode(
             observation = planner.encode(content)
         except RequestError as error:
             raise DataError(f"{dataset.path}: '{frame.path}' does not suit this bundle. {error}") from error
-        seen[frame] = observation if frame in asked else replace(observation, sight=None)
+        seen[frame] = observation if frame in asked else replace(observation, reading=None)
     return seen
 
 

@@ -21,8 +21,8 @@ class Signature(NamedTuple):
 
 # Shapes and meanings are in `cefito_core.learning.sequence.graphs`, which defines these graphs.
 SIGNATURES = {
-    # A facts bundle's only graph: [cameras, size, size, 3] to [facts], [facts, cameras, rows, columns]
-    # and [cameras, rows, columns].
+    # A facts bundle has one of these two; see `perception.reader` and `bundle.fact_reader`.
+    "detector": Signature(("observation",), ("maps", "looks", "strangeness")),
     "reader": Signature(("observation",), ("logits", "maps", "strangeness")),
     # Not in a bundle: it is defined in `facts/step.onnxtxt`, and stored with the package.
     "facts_step": Signature((), ("chosen", "chosen_promise", "cut", "count")),
@@ -52,7 +52,7 @@ SIGNATURES = {
 
 def file_of(name: str) -> str:
     """The file of a bundle that holds the graph `name`."""
-    return "encoder.onnx" if name == "reader" else f"{name}.onnx"
+    return "encoder.onnx" if name in ("detector", "reader") else f"{name}.onnx"
 
 
 class Graphs(Protocol):

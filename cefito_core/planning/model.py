@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from cefito_core.planning.observation import Observation
 from cefito_core.planning.plan import Candidate, Plan
 from cefito_core.planning.request import Poll, Request
+from cefito_core.planning.vocabulary import Vocabulary
 
 
 class Ranking(NamedTuple):
@@ -21,8 +23,25 @@ class Ranking(NamedTuple):
 class Model(Protocol):
     """`goal` is None when the request states its goal in words alone."""
 
-    def observe(self, prepared: NDArray[Any]) -> Observation:
-        """Encode uint8 pictures [cameras, size, size, 3], or float32 features [1, size]."""
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """The skills that a plan may name."""
+        ...
+
+    @property
+    def irreversible(self) -> tuple[str, ...]:
+        """Those of `actions` that are declared so, or that the model knows nothing to undo."""
+        ...
+
+    def encode(self, views: Sequence[NDArray[Any]]) -> Observation:
+        """`views` are as `checked_views` gives them."""
+        ...
+
+    def blank(self) -> list[NDArray[Any]]:
+        """Views to warm up with."""
         ...
 
     def check(self, start: Observation, goal: Observation | None, request: Request) -> Plan | None:

@@ -49,6 +49,7 @@ class Plan:
     cost: the sum of the actions' costs, which are 1 unless declared.
     differences: what is not yet as in the goal. explanation: what each action is for. Recipe `facts` only.
     irreversible: those of the actions that are declared so, or that no skill undoes.
+    reveal: of a refusal, the skill to run next so that what is hidden shows; None if no skill would.
     """
 
     status: Status
@@ -65,6 +66,7 @@ class Plan:
     explanation: list[str] = field(default_factory=list)
     irreversible: list[str] = field(default_factory=list)
     cause: str = ""
+    reveal: str | None = None
 
     @classmethod
     def of(cls, candidates: Sequence[Candidate], optimal: bool) -> Plan:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -14,11 +13,13 @@ from numpy.typing import NDArray
 
 from cefito_core.bundle.folder import MANIFEST, read_manifest, read_part
 from cefito_core.bundle.manifest import Manifest
-from cefito_core.bundle.preprocess import checked_views, prepare_views
+from cefito_core.bundle.perceivers import StoredPerceiver, open_perceiver
+from cefito_core.bundle.preprocess import checked_views
+from cefito_core.domain.ground import Domain
 from cefito_core.errors import RequestError, UnknownActionError
-from cefito_core.planning.audit import audit
-from cefito_core.planning.facts import looking
+from cefito_core.planning.facts import looking, refusals
 from cefito_core.planning.facts.model import FactsModel
+from cefito_core.planning.facts.reading import Reading
 from cefito_core.planning.graphs import Graphs, file_of
 from cefito_core.planning.model import Model, Ranking
 from cefito_core.planning.observation import Observation
@@ -26,34 +27,51 @@ from cefito_core.planning.pddl.files import pddl_files
 from cefito_core.planning.plan import Candidate, Plan, Status
 from cefito_core.planning.request import Request, needs_facts
 from cefito_core.planning.sequence.model import SequenceModel
+from cefito_core.planning.tracker import Tracker
 
 __all__ = ["Goal", "Observation", "Planner", "Scene"]
 
 # A picture, a picture for each camera, a feature vector, or any of them encoded.
 Scene = NDArray[Any] | Mapping[str, NDArray[Any]] | Observation
-# A scene, or the skills whose results must hold.
+# A scene, or what must hold: the results of skills, statements and tasks.
 Goal = Scene | Sequence[str] | None
 
 
 class Planner:
     """Plans with one bundle. Make one with `Planner.load`; it may be shared between threads."""
 
-    def __init__(self, manifest: Manifest, graphs: Graphs, device_note: str = "") -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        graphs: Graphs,
+        device_note: str = "",
+        perceiver: StoredPerceiver | None = None,
+    ) -> None:
+        """Without its `perceiver`, a facts bundle takes only observations that were made by hand."""
+        self._model: Model = (
+            SequenceModel(manifest, graphs)
+            if manifest.cell is None
+            else FactsModel(manifest, perceiver, graphs.device)
+        )
         self.manifest = manifest
         self.model = manifest.model
         self.cameras = manifest.cameras
-        self.actions = manifest.actions
+        self.actions = self._model.actions
         self.tasks = tuple(manifest.tasks)
         self.bundle_id = manifest.checksums.get(MANIFEST, "")[:12]
         self.device = graphs.device
         self.device_note = device_note
         self._graphs = graphs
-        self._model: Model = (FactsModel if self.model == "facts" else SequenceModel)(manifest, graphs)
 
-    @functools.cached_property
+    @property
     def irreversible(self) -> tuple[str, ...]:
         """The skills that are declared irreversible, or that the data shows nothing to undo."""
-        return tuple(skill["name"] for skill in audit(self.manifest)["skills"] if skill["irreversible"])
+        return self._model.irreversible
+
+    @property
+    def domain(self) -> Domain:
+        """The ground form of what a facts bundle knows."""
+        return self._facts("A domain").domain
 
     @classmethod
     def load(
@@ -71,7 +89,8 @@ class Planner:
         folder = Path(bundle).expanduser()
         manifest = read_manifest(folder)
         models = {name: read_part(folder, manifest, file_of(name)) for name in manifest.graphs}
-        planner = cls(manifest, *open_graphs(models, device, threads, fp16, tensorrt))
+        graphs, note = open_graphs(models, device, threads, fp16, tensorrt)
+        planner = cls(manifest, graphs, note, manifest.cell and open_perceiver(folder, manifest, graphs.run))
         if planner.device == "cuda":
             planner._warm_up()
         return planner
@@ -79,9 +98,7 @@ class Planner:
     def encode(self, observation: Scene) -> Observation:
         """Encode a uint8 RGB picture of any size, a dict of them by camera, or a feature vector."""
         if not isinstance(observation, Observation):
-            seen = self._model.observe(
-                prepare_views(checked_views(observation, self.manifest), self.manifest)
-            )
+            seen = self._model.encode(checked_views(observation, self.manifest))
             return replace(seen, bundle=self.bundle_id)
         fits = observation.latent.shape == (self.manifest.latent_size,)
         if not fits or observation.bundle not in ("", self.bundle_id):
@@ -91,7 +108,7 @@ class Planner:
     def answer(self, start: Scene, goal: Goal, request: Request) -> Plan:
         """The skills that lead from `start` to `goal`, or a refusal."""
         poll = request.start_clock()
-        now, wanted, request = self._encode_ends(start, goal, request)
+        now, wanted, request = self.encode_ends(start, goal, request)
         refusal = self._model.check(now, wanted, request)
         if refusal := self._unusable() or refusal:
             return refusal
@@ -140,7 +157,7 @@ class Planner:
         """
         request = Request(steps, **options)
         poll = request.start_clock()
-        return self._model.search(*self._encode_ends(start, goal, request), poll)
+        return self._model.search(*self.encode_ends(start, goal, request), poll)
 
     def decide(
         self,
@@ -152,42 +169,49 @@ class Planner:
         **options: Any,
     ) -> Plan:
         """Turn the result of `rank` into a plan or a refusal. Give it the options that `rank` had."""
-        asked = self._encode_ends(start, goal, Request(min_confidence=min_confidence, **options))
+        asked = self.encode_ends(start, goal, Request(min_confidence=min_confidence, **options))
         refusal = self._model.check(*asked)
         return self._unusable() or refusal or self._model.decide(*asked, Ranking(list(candidates), optimal))
+
+    def track(self, patience: int = 30) -> Tracker:
+        """A tracker for one scene. It holds a thing that vanishes in the open for `patience` frames."""
+        return Tracker(self, self._facts("Tracking"), patience)
 
     def see(self, scene: Scene) -> dict[str, float]:
         """For each skill with a fixed result, the probability that this result holds.
 
         It reads any picture; `encode(scene).familiar` says whether to trust it.
         """
-        skills, seen = self._facts("Seeing facts").domain.skills, self.encode(scene)
-        return {skill.name: float(seen.latent[skill.result]) for skill in skills if skill.result is not None}
+        results, seen = self._results(), self.encode(scene)
+        return {skill: float(seen.latent[fact]) for skill, fact in results.items()}
 
     def locate(self, scene: Scene) -> dict[str, looking.Place]:
         """Where each result of `see` shows best: the camera, and x and y as shares of its frame."""
-        model = self._facts("Seeing facts")
-        sight = model.sight(self.encode(scene))
+        _, reading = self._read(scene, "Seeing facts")
         return {
-            skill.name: looking.place_of(self.manifest, sight, skill.result)
-            for skill in model.domain.skills
-            if skill.result is not None
+            skill: looking.place_of(self.cameras, reading, fact) for skill, fact in self._results().items()
         }
+
+    def state(self, scene: Scene) -> list[looking.Finding]:
+        """How each thing stands, as a statement."""
+        return looking.findings(*self._read(scene, "Seeing facts"))
+
+    def layout(self, scene: Scene) -> list[looking.Mark]:
+        """Where the things and the places are in the frames."""
+        return looking.layout(*self._read(scene, "Seeing facts"))
 
     def unmet(self, before: Scene, skill: str, after: Scene) -> list[str] | None:
         """The facts that `skill` should have brought about and that do not hold `after` it.
 
         None where that cannot be told: the pictures do not show it, or the skill's effects are not known.
         """
-        model = self._facts("Checking a skill")
+        model, first = self._read(before, "Checking a skill")
+        second = model.reading(self.encode(after))
         try:
-            (number,) = model.vocabulary.skills([skill])
+            (name,) = self.spelled([skill])
         except UnknownActionError:
             return None
-        first, second = (model.sight(self.encode(scene)) for scene in (before, after))
-        if self._unusable():
-            return None
-        return looking.unmet(model.domain, first, model.domain.skills[number], second)
+        return None if self._unusable() else looking.unmet(model, first, name, second)
 
     def experiments(self, scene: Scene) -> list[str]:
         """Skills worth trying here, most instructive first; none where the picture cannot be read.
@@ -195,9 +219,7 @@ class Planner:
         It never offers one that is declared irreversible, or against a declared precondition.
         """
         model, seen = self._facts("Exploring"), self.encode(scene)
-        if not seen.familiar:
-            return []
-        return looking.experiments(model.domain, model.ways_back, model.sight(seen).reading)
+        return looking.experiments(model, model.reading(seen)) if seen.familiar else []
 
     def to_pddl(self, start: Scene, goal: Goal, *, costs: bool = True, **options: Any) -> dict[str, str]:
         """The text of `domain.pddl`, `problem.pddl` and `skills.json`, by name. options: as for `rank`.
@@ -205,22 +227,30 @@ class Planner:
         A picture that cannot be read is a `RequestError`: the problem would state what is not so.
         """
         model = self._facts("Writing PDDL")
-        now, wanted, request = self._encode_ends(start, goal, Request(**options))
+        now, wanted, request = self.encode_ends(start, goal, Request(**options))
         if refusal := self._unusable() or model.check(now, wanted, request):
             raise RequestError(refusal.reason)
-        problem = model.problem(now, model.target(wanted, request), request)
+        case = model.case(now, wanted, request)
+        if case.unknowns:
+            raise RequestError(refusals.not_known(model.domain, case.start, case.unknowns, "start").reason)
+        problem = model.problem(case, request)
         certain = 1 - request.threshold(self.manifest.planning.min_confidence)
         return pddl_files(model.domain, np.flatnonzero(model.usable).tolist(), problem, certain, costs)
 
-    def _facts(self, purpose: str) -> FactsModel:
-        if not isinstance(self._model, FactsModel):
-            raise needs_facts(purpose)
-        return self._model
+    def spelled(self, skills: Iterable[str]) -> list[str]:
+        """Those skills as the bundle spells them. Raises `UnknownActionError`."""
+        vocabulary = self._model.vocabulary
+        return [vocabulary.names[number] for number in vocabulary.skills(skills)]
 
-    def _encode_ends(
+    def check_wants(self, wants: Iterable[str]) -> None:
+        """Raise the `RequestError` that planning would for these wants, if any."""
+        for want in wants:
+            self._facts("A goal in words").lexicon.want(want)
+
+    def encode_ends(
         self, start: Scene, goal: Any, request: Request
     ) -> tuple[Observation, Observation | None, Request]:
-        """A goal in words moves into the request."""
+        """Start and goal encoded. A goal in words moves into the request."""
         words = [goal] if isinstance(goal, str) else goal
         if isinstance(words, list | tuple | set | frozenset) and all(isinstance(w, str) for w in words):
             goal, request = None, replace(request, wants=(*words, *request.wants))
@@ -230,6 +260,19 @@ class Planner:
             )
         return self.encode(start), None if goal is None else self.encode(goal), request
 
+    def _facts(self, purpose: str) -> FactsModel:
+        if not isinstance(self._model, FactsModel):
+            raise needs_facts(purpose)
+        return self._model
+
+    def _read(self, scene: Scene, purpose: str) -> tuple[FactsModel, Reading]:
+        model = self._facts(purpose)
+        return model, model.reading(self.encode(scene))
+
+    def _results(self) -> dict[str, int]:
+        results = self._facts("Seeing facts").lexicon.results
+        return {skill: results[skill] for skill in self.actions if skill in results}
+
     def _unusable(self) -> Plan | None:
         verdict = self.manifest.verdict
         if verdict is None or verdict.usable:
@@ -238,6 +281,4 @@ class Planner:
         return Plan(Status.UNCERTAIN, reason=reason, cause="unusable")
 
     def _warm_up(self) -> None:
-        size = self.manifest.input_size
-        blank = np.zeros((size, size, 3) if self.manifest.kind == "pictures" else size, np.uint8)
-        self._model.warm_up(self.encode(dict.fromkeys(self.cameras, blank) or blank))
+        self._model.warm_up(self._model.encode(self._model.blank()))

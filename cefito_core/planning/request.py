@@ -24,7 +24,7 @@ class Request:
     min_confidence: below it the answer is `uncertain`; None takes the bundle's setting.
     exhaustive: find the best plan of all instead of searching within the budget.
     prefer: what remains of the plan being followed; it is kept unless another is clearly better.
-    wants: skills whose results must hold at the end (recipe `facts`).
+    wants: what must hold at the end, as skills' results, statements or tasks (recipe `facts`).
     about: only these things of the goal picture count, such as `red` (recipe `facts`).
     screen: where search would score every sequence, score only the promising last steps; quicker on a
         CPU, but no longer a proof. A facts bundle ignores it.

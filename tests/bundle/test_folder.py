@@ -39,11 +39,11 @@ def test_format_version_1_still_gives_the_plan_that_it_gave_when_written(toy_bun
     assert (plan.energy, plan.confidence) == pytest.approx((stored["energy"], stored["confidence"]), abs=2e-3)
 
 
-def test_format_1_gets_its_planning_settings_and_is_the_same_once_written_as_format_2(toy_bundle, bundle):
+def test_format_1_gets_its_planning_settings_and_is_the_same_once_written_anew(toy_bundle, bundle):
     old = read_manifest(toy_bundle)
     assert (old.model, old.planning.width, old.settings["epochs"]) == ("sequence", 32, 100)
     seal(bundle, old)
-    assert json.loads((bundle / "manifest.json").read_text())["format_version"] == 2
+    assert json.loads((bundle / "manifest.json").read_text())["format_version"] == 3
     ends = toy.picture(toy.STATES[0]), toy.picture(toy.STATES[-1])
     assert Planner.load(bundle, "cpu").plan(*ends) == Planner.load(toy_bundle, "cpu").plan(*ends)
 
@@ -67,8 +67,8 @@ def test_a_missing_file_is_named(bundle, name):
 
 
 def test_a_newer_format_asks_for_an_upgrade(bundle):
-    edit_manifest(bundle, format_version=3, something_new=True)
-    with pytest.raises(BundleError, match=r"version 3.*Upgrade"):
+    edit_manifest(bundle, format_version=4, something_new=True)
+    with pytest.raises(BundleError, match=r"version 4.*Upgrade"):
         Planner.load(bundle)
 
 

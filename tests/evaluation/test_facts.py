@@ -8,9 +8,10 @@ import pytest
 from PIL import Image
 
 from cefito_core import Planner
-from cefito_core.bundle.verdict import Suspect, Verdict
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.data.media.pictures import decode_picture
 from cefito_core.data.table.reading import read_dataset
+from cefito_core.domain.schema import Suspect
 from cefito_core.errors import DataError
 from cefito_core.evaluation.scoring import evaluate_bundle
 from tests import toy

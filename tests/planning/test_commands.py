@@ -5,9 +5,10 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from cefito_core import Planner
-from cefito_core.bundle.verdict import Suspect, Verdict
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.cli.main import build_app
 from cefito_core.domain.ground import Rule
+from cefito_core.domain.schema import Suspect
 from cefito_core.errors import BundleError, CefitoError, RequestError
 from cefito_ros.adapters import plansys2
 from tests import toy

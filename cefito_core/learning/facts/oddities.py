@@ -14,9 +14,9 @@ import torch
 from sklearn.cluster import MiniBatchKMeans
 from torch import Tensor, nn
 
+from cefito_core.bundle.fact_reader import worst_patches
 from cefito_core.learning.facts.grids import Grids
 from cefito_core.learning.facts.steps import Floats, Ints
-from cefito_core.planning.facts.reading import worst_patches
 
 _CHANNELS = 48
 _MOST_VIEWS = 5000

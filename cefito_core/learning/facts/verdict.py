@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from cefito_core.bundle.verdict import Suspect, Verdict
+from cefito_core.bundle.verdict import Verdict
 from cefito_core.domain.ground import Domain
+from cefito_core.domain.schema import Suspect
 from cefito_core.learning.facts.replay import Replay
 from cefito_core.learning.facts.steps import Steps
 

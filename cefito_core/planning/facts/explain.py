@@ -8,8 +8,9 @@ import numpy as np
 
 from cefito_core.domain.ground import Domain, Skill, State
 from cefito_core.planning.facts.estimate import all_distances
-from cefito_core.planning.facts.goal import Target
+from cefito_core.planning.facts.goal import either
 from cefito_core.planning.facts.space import Space
+from cefito_core.planning.facts.trust import Case
 
 
 def listed(names: Iterable[str]) -> str:
@@ -18,23 +19,31 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def differences(domain: Domain, start: State, target: Target) -> list[str]:
-    """One line for each thing that is not yet as wanted."""
-    return [
-        f'{domain.things[thing].name}: now "{domain.facts[start[thing]].name}", '
-        f"wanted {target.wish(domain, thing)}"
-        for thing in target.wrong(start)
-    ]
+def differences(domain: Domain, case: Case) -> list[str]:
+    """One line for each thing that is not, or may not be, as wanted."""
+    unknowns, target, lines = {unknown.thing: unknown for unknown in case.unknowns}, case.target, []
+    for thing in _to_change(case):
+        unknown = unknowns.get(thing)
+        now = either(domain, unknown.facts if unknown else [case.start.state[thing]])
+        now = "not seen" if unknown and unknown.lost else now
+        lines.append(f"{domain.things[thing].name}: now {now}, wanted {target.wish(domain, thing)}")
+    return lines
 
 
-def explain(domain: Domain, states: Sequence[State], skills: Sequence[Skill], target: Target) -> list[str]:
+def _to_change(case: Case) -> list[int]:
+    doubtful = [one.thing for one in case.unknowns if not case.target.accepted[list(one.facts)].all()]
+    return sorted({*case.target.wrong(case.start.state), *doubtful})
+
+
+def explain(domain: Domain, states: Sequence[State], skills: Sequence[Skill], case: Case) -> list[str]:
     """One line for each step. `states` are those before each step, and last the end."""
     changed = [
         [thing for thing, fact in enumerate(states[step]) if fact != states[step + 1][thing]]
         for step in range(len(skills))
     ]
     last_change = {thing: step for step, things in enumerate(changed) for thing in things}
-    at_first, counted, lines = set(target.wrong(states[0])), target.things, []
+    at_first, counted, lines = set(_to_change(case)), case.target.things, []
+    possible = {fact for unknown in case.unknowns for fact in unknown.facts}
 
     def names(things: Iterable[int]) -> str:
         return listed(domain.things[thing].name for thing in things)
@@ -46,24 +55,24 @@ def explain(domain: Domain, states: Sequence[State], skills: Sequence[Skill], ta
             parts.append(f"brings {names(served)} to the goal")
         if restored := [thing for thing in settled if thing not in at_first]:
             parts.append(f"puts {names(restored)} back")
-        if helped := sorted({j for thing in things for j in _helped(domain, states, skills, step, thing)}):
+        if helped := sorted({j for t in things for j in _helped(states, skills, step, t, possible)}):
             parts.append(f"makes room for step{'s' * (len(helped) > 1)} {listed(str(j + 1) for j in helped)}")
         lines.append("; ".join(parts) or f"changes {names(things)} on the way")
     return lines
 
 
 def _helped(
-    domain: Domain, states: Sequence[State], skills: Sequence[Skill], step: int, thing: int
+    states: Sequence[State], skills: Sequence[Skill], step: int, thing: int, possible: set[int]
 ) -> Iterable[int]:
-    """The later steps that could not start had `step` left `thing` as it was."""
+    """The later steps that could not start had `step` left `thing` as it was, were the `possible` so."""
     old = states[step][thing]
     for later in range(step + 1, len(skills)):
         state, skill = states[later], skills[later]
         if state[thing] != states[step + 1][thing]:
             return
+        held = {old, *state, *possible}
         if old != skill.result and any(
-            old in rule.facts and domain.holds(state, [fact for fact in rule.facts if fact != old])
-            for rule in (*skill.rules, *skill.doubts)
+            old in rule.facts and held.issuperset(rule.facts) for rule in (*skill.rules, *skill.doubts)
         ):
             yield later
 
@@ -83,6 +92,12 @@ class WaysBack:
     def undone(self, before: State, after: State) -> bool:
         """Whether each thing can come back from `after` to `before`."""
         return bool(self._leads[before, after].all())
+
+    def irreversible(self, skills: Iterable[int]) -> bool:
+        """Whether one of the ground actions is declared so, or is never undone."""
+        return any(
+            self._space.domain.skills[skill].irreversible or self.never_undone(skill) for skill in skills
+        )
 
     def never_undone(self, skill: int) -> bool:
         """Whether the skill changes some thing for good, wherever it starts."""

@@ -10,22 +10,26 @@ import numpy as np
 from cefito_core.data.names import name_key
 from cefito_core.domain.ground import Domain, State
 from cefito_core.errors import RequestError
+from cefito_core.planning.facts.lexicon import Want
 from cefito_core.planning.facts.space import Bools, Space
-from cefito_core.planning.vocabulary import offer
+from cefito_core.planning.vocabulary import gist, offer
 
 
 @dataclass(eq=False)
 class Target:
     """accepted: [facts]; all facts of a thing that is free to end anywhere are accepted.
 
+    whole: all of a goal picture counts.
     pictured: the things that are read from the goal picture. asked: the want that fixes each other thing.
-    clash: two parts of the request that exclude each other.
+    clash: two parts of the request that exclude each other. unlearned: the wants that could not be stated.
     """
 
     accepted: Bools
+    whole: bool = False
     pictured: set[int] = field(default_factory=set)
     asked: dict[int, str] = field(default_factory=dict)
     clash: str = ""
+    unlearned: list[Want] = field(default_factory=list)
 
     @property
     def things(self) -> set[int]:
@@ -37,11 +41,14 @@ class Target:
 
     def wish(self, domain: Domain, thing: int) -> str:
         """What is wanted of a thing, in quotes."""
-        facts = [fact for fact in domain.facts_of(thing) if self.accepted[fact]]
-        return " or ".join(f'"{domain.facts[fact].name}"' for fact in facts)
+        return either(domain, (fact for fact in domain.facts_of(thing) if self.accepted[fact]))
 
 
-def make_target(space: Space, pictured: State | None, wants: Iterable[int], about: Iterable[str]) -> Target:
+def either(domain: Domain, facts: Iterable[int]) -> str:
+    return " or ".join(f'"{domain.facts[fact].name}"' for fact in facts)
+
+
+def make_target(space: Space, pictured: State | None, wants: Iterable[Want], about: Iterable[str]) -> Target:
     """A want overrides a whole goal picture, but clashes with a part of it that `about` names."""
     domain, words = space.domain, list(about)
     if words and pictured is None:
@@ -54,43 +61,44 @@ def make_target(space: Space, pictured: State | None, wants: Iterable[int], abou
         # Where the fact shown does not count, any other that does not count will do as well.
         target.accepted = np.where(counted[list(pictured)][space.thing_of], shown, ~counted)
         target.pictured = set(space.thing_of[counted].tolist())
-    for skill in (domain.skills[number] for number in wants):
-        if skill.result is None:
-            if skill.fault:
-                continue  # refused by name, not as a mistake of the caller's
-            raise RequestError(
-                f"{skill.name!r} has no fixed result, so it cannot be wanted. Give a picture of the goal."
-            )
-        thing = domain.facts[skill.result].thing
-        if not target.accepted[skill.result] and (words or thing in target.asked):
-            other = f'"{target.asked[thing]}"' if thing in target.asked else "the goal picture"
-            target.clash = (
-                f'"{skill.name}" and {other} contradict each other: '
-                f"{domain.things[thing].name} can end only one way."
-            )
-        target.accepted[space.facts_of[thing]] = space.facts_of[thing] == skill.result
-        target.asked[thing] = skill.name
-        target.pictured.discard(thing)
+    for want in wants:
+        if want.fault:
+            target.unlearned.append(want)
+        for fact in want.facts:
+            thing = domain.facts[fact].thing
+            if not target.accepted[fact] and (words or thing in target.asked):
+                other = f'"{target.asked[thing]}"' if thing in target.asked else "the goal picture"
+                target.clash = (
+                    f'"{want.text}" and {other} contradict each other: '
+                    f"{domain.things[thing].name} can end only one way."
+                )
+            target.accepted[space.facts_of[thing]] = space.facts_of[thing] == fact
+            target.asked[thing] = want.text
+            target.pictured.discard(thing)
+    target.whole = not words and len(target.pictured) == len(domain.things)
     return target
 
 
 def _about(space: Space, word: str) -> Bools:
     """[facts]: those whose subject is `word`, or failing that, those of the things so named."""
-    domain, key = space.domain, name_key(word)
-    subjects = np.array([bool(key) and name_key(fact.subject) == key for fact in domain.facts])
-    if subjects.any():
-        return subjects
-    names = [name_key(thing.name) for thing in domain.things]
-    plain = [
-        [name_key(domain.facts[f].name) for f in facts if not domain.facts[f].subject]
-        for facts in space.facts_of
-    ]
-    for named in (
-        [name == key for name in names],
-        [f" {key} " in f" {name} " for name in names],
-        [any(f" {key} " in f" {name} " for name in facts) for facts in plain],
-    ):
-        if any(named):
-            return np.asarray(np.array(named)[space.thing_of])
+    domain = space.domain
+    for key_of in (name_key, gist):
+        if not (key := key_of(word)):
+            continue
+        subjects = np.array([key_of(fact.subject) == key for fact in domain.facts])
+        if subjects.any():
+            return subjects
+        names = [key_of(thing.name) for thing in domain.things]
+        plain = [
+            [key_of(domain.facts[f].name) for f in facts if not domain.facts[f].subject]
+            for facts in space.facts_of
+        ]
+        for named in (
+            [name == key for name in names],
+            [f" {key} " in f" {name} " for name in names],
+            [any(f" {key} " in f" {name} " for name in facts) for facts in plain],
+        ):
+            if any(named):
+                return np.asarray(np.array(named)[space.thing_of])
     known = [fact.subject for fact in domain.facts if fact.subject] + [thing.name for thing in domain.things]
     raise RequestError(f"No fact of this bundle is about {word!r}. {offer(word, list(dict.fromkeys(known)))}")

@@ -1,4 +1,4 @@
-"""The model of recipe `facts`: read each picture into a state, then search the domain."""
+"""The model of recipe `facts`: perceive each picture as a belief, then search the domain."""
 
 from __future__ import annotations
 
@@ -12,123 +12,168 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.bundle.manifest import Manifest
+from cefito_core.bundle.perceivers import StoredPerceiver
+from cefito_core.domain.ground import UNTRIED
+from cefito_core.domain.grounding import ground
 from cefito_core.errors import DeadlineError, RequestError
+from cefito_core.perception.belief import Belief
 from cefito_core.planning.facts import refusals
-from cefito_core.planning.facts.estimate import Distances
 from cefito_core.planning.facts.explain import WaysBack, differences, explain, listed
-from cefito_core.planning.facts.goal import Target, make_target
+from cefito_core.planning.facts.goal import make_target
+from cefito_core.planning.facts.lexicon import Lexicon
 from cefito_core.planning.facts.reachable import out_of_reach
-from cefito_core.planning.facts.reading import PLAINLY, Interpreter
-from cefito_core.planning.facts.search import Problem, search
+from cefito_core.planning.facts.reading import Interpreter, Reading
+from cefito_core.planning.facts.revealing import Revealer
+from cefito_core.planning.facts.search import Problem
 from cefito_core.planning.facts.shortlist import Shortlister
-from cefito_core.planning.facts.space import Space
-from cefito_core.planning.facts.trust import Judge, Trial
-from cefito_core.planning.graphs import BEST_K, Graphs
+from cefito_core.planning.facts.solving import Solver
+from cefito_core.planning.facts.trust import Case, Judge
+from cefito_core.planning.graphs import BEST_K
 from cefito_core.planning.model import Ranking
-from cefito_core.planning.observation import Observation, Sight
+from cefito_core.planning.observation import Observation
 from cefito_core.planning.plan import Candidate, Plan
 from cefito_core.planning.request import Poll, Request
-from cefito_core.planning.vocabulary import Vocabulary
 
 _HEAD_START = 0.5  # of the cheapest skill's cost, for the plan being followed
 _MOST_STEPS = 1000
 
 
 class FactsModel:
-    """Implements `planning.model.Model`. Searches share nothing that changes, so they need no lock."""
+    """Implements `planning.model.Model`. Searches share only caches, so they need no lock."""
 
-    def __init__(self, manifest: Manifest, graphs: Graphs) -> None:
-        assert manifest.domain is not None
-        self.domain, self.vocabulary = manifest.domain, Vocabulary(manifest)
-        self._manifest, self._graphs = manifest, graphs
-        self._interpreter, self._judge = Interpreter(self.domain), Judge(self.domain)
-        self.space = Space(self.domain)
-        self.ways_back = WaysBack(self.space)
+    def __init__(self, manifest: Manifest, perceiver: StoredPerceiver | None, device: str = "cpu") -> None:
+        assert manifest.cell is not None
+        self.manifest, self._perceiver, self._device = manifest, perceiver, device
+        self.domain = ground(manifest.cell)
+        self.lexicon, self.interpreter = Lexicon(manifest, self.domain), Interpreter(self.domain)
+        self.vocabulary, self.actions = self.lexicon.vocabulary, self.lexicon.actions
         self._flaws = refusals.flaws(self.domain)
-        self.usable = np.array([not flaw for flaw in self._flaws])
-        self._distances = Distances(self.space, self.usable)
-        self._gpu: Shortlister | None = None
+        self.usable = np.array([not flaw for flaw in self._flaws], bool)
+        self.judge = Judge(self.domain, self.interpreter, manifest.reads_apart)
+        self._solver = Solver(self.domain, self.usable, self.judge)
+        self._revealer = Revealer(self.domain, self._solver)
+        self.space = self._solver.space
+        self.ways_back = WaysBack(self.space)
 
-    def observe(self, prepared: NDArray[Any]) -> Observation:
-        logits, maps, strangeness = self._graphs.run("reader", prepared)
-        if not np.isfinite(logits).all():
+    @functools.cached_property
+    def irreversible(self) -> tuple[str, ...]:
+        return tuple(name for name in self.actions if self.ways_back.irreversible(self.lexicon.grounds[name]))
+
+    def encode(self, views: Sequence[NDArray[Any]]) -> Observation:
+        assert self._perceiver is not None
+        belief = self._perceiver.perceive(views)
+        if not np.isfinite(belief.probabilities).all():
             raise RequestError("The reader gave no finite score for this input. Check its values.")
-        sight = Sight(
-            self._interpreter.read(logits), self._interpreter.oddity(strangeness), maps, strangeness
-        )
-        seen = Observation(sight.reading.probabilities.astype(np.float32), True, sight=sight)
-        if refusal := refusals.unreadable(self.domain, self._manifest.cameras, sight, "picture"):
+        return self.observe(belief)
+
+    def observe(self, belief: Belief) -> Observation:
+        reading = self.interpreter.read(belief)
+        seen = Observation(belief.probabilities.astype(np.float32), True, reading=reading)
+        if refusal := refusals.unreadable(self.domain, self.manifest.cameras, reading, "picture"):
             return replace(seen, familiar=False, reason=refusal.reason, cause=refusal.cause)
         return seen
 
-    def sight(self, seen: Observation) -> Sight:
-        """What was seen. An observation that was made by hand has only the facts' probabilities."""
-        if seen.sight is not None:
-            return seen.sight
-        logits = self.domain.temperature * (np.log(np.maximum(seen.latent, 1e-12)) + PLAINLY)
-        return Sight(self._interpreter.read(logits.astype(np.float32)))
+    def blank(self) -> list[NDArray[Any]]:
+        assert self._perceiver is not None
+        return self._perceiver.blank()
 
-    def target(self, goal: Observation | None, request: Request) -> Target:
-        pictured = None if goal is None else self.sight(goal).reading.state
-        return make_target(self.space, pictured, self.vocabulary.skills(request.wants), request.about)
+    def warm_up(self, blank: Observation) -> None:
+        """Encoding `blank` met the reader's only shape. Wide steps of search go to the device too."""
+        self._solver.gpu = Shortlister(self._device, self.space)
+
+    def reading(self, seen: Observation) -> Reading:
+        """An observation that was made by hand has only the facts' probabilities."""
+        return seen.reading or self.interpreter.read(
+            Belief(seen.latent.astype(np.float64), np.zeros(len(seen.latent), bool))
+        )
+
+    def tolerance(self, request: Request) -> float:
+        """No one reading may use up more than half of the doubt that the threshold allows."""
+        return (1 - request.threshold(self.manifest.planning.min_confidence)) / 2
+
+    def case(self, start: Observation, goal: Observation | None, request: Request) -> Case:
+        now, wanted = self.reading(start), None if goal is None else self.reading(goal)
+        wants = [self.lexicon.want(text) for text in request.wants]
+        target = make_target(self.space, None if wanted is None else wanted.state, wants, request.about)
+        if not self.manifest.reads_apart:
+            return Case(now, wanted, target)
+        tolerance = self.tolerance(request)
+        return Case(now, wanted, target, tolerance, self.interpreter.unknowns(now, tolerance))
+
+    def problem(self, case: Case, request: Request) -> Problem:
+        steps = request.steps
+        if steps is not None and not (isinstance(steps, int | np.integer) and 0 <= steps <= _MOST_STEPS):
+            raise RequestError(f"steps is {steps!r}. Give 0 to {_MOST_STEPS} steps, or leave it out.")
+        allowed = self.usable & ~self.lexicon.marked(request.forbidden)
+        if request.task is not None:
+            allowed &= self.vocabulary.used[self.vocabulary.task(request.task), self.lexicon.named]
+        return Problem(case.start.state, case.target.accepted, allowed, steps, request.exhaustive)
 
     def check(self, start: Observation, goal: Observation | None, request: Request) -> Plan | None:
-        target = self.target(goal, request)
-        self.problem(start, target, request)  # a mistake in the request is an error whatever the pictures
-        whole = not request.about and len(target.pictured) == len(self.domain.things)
-        for side, seen, things in (
-            ("start", start, None),
-            ("goal", goal, None if whole else target.pictured),
-        ):
-            if seen is None or seen.familiar:
-                continue
-            if seen.sight is None:
+        case = self.case(start, goal, request)
+        self.problem(case, request)  # a mistake in the request is an error whatever the pictures
+        domain, cameras, target = self.domain, self.manifest.cameras, case.target
+        for side, seen in (("start", start), ("goal", goal)):
+            if seen is not None and seen.reading is None and not seen.familiar:
                 return refusals.refuse("camera", f"Nothing in the training data looks like the {side}.")
-            cameras = self._manifest.cameras
-            if refusal := refusals.unreadable(self.domain, cameras, seen.sight, f"{side} picture", things):
+        if case.start.belief.disturbance or not self.manifest.reads_apart:
+            if refusal := refusals.unreadable(domain, cameras, case.start, "start picture"):
                 return refusal
+        elif lost := [one.thing for one in case.unknowns if one.lost and one.thing in target.things]:
+            return self._unsure(case, lost, request)
+        if refusal := self.unreadable_goal(case):
+            return refusal
         if target.clash:
             return refusals.refuse("contradiction", target.clash)
-        return self._unlearned(request) or refusals.blind(self.domain, target)
+        for want in target.unlearned:
+            return refusals.needs_flawed([want.text], want.fault)
+        unclear = np.flatnonzero(self.judge.goal(case) < 1 - case.tolerance).tolist()
+        return refusals.blind(domain, target) or (self._unclear(case, unclear) if unclear else None)
+
+    def unreadable_goal(self, case: Case) -> Plan | None:
+        if case.goal is None:
+            return None
+        counted = None if case.target.whole else case.target.pictured
+        return refusals.unreadable(self.domain, self.manifest.cameras, case.goal, "goal picture", counted)
 
     def search(self, start: Observation, goal: Observation | None, request: Request, poll: Poll) -> Ranking:
-        target = self.target(goal, request)
-        problem = self.problem(start, target, request)
+        case = self.case(start, goal, request)
+        problem = self.problem(case, request)
         poll()
-        plans, proven = search(self._distances, problem, poll, self._gpu)
-        scores = dict(plans)
-        trials = {plan: self._try(start, goal, target, plan) for plan in scores}
-        preferred = self.vocabulary.skills(request.prefer)
+        scores, trials, proven = self._solver.solve(case, problem, poll)
+        preferred = self.lexicon.follow(problem.start, request.prefer)
         fits = problem.allowed[list(preferred)].all() and request.steps in (None, len(preferred))
         if preferred and fits and () not in scores:
-            trial = self._try(start, goal, target, preferred)
-            if trial.confidence > 0.9 * max((one.confidence for one in trials.values()), default=0):
-                toll = self.space.tolls[list(preferred)].sum() - _HEAD_START * self.space.costs.min()
-                scores[preferred], trials[preferred] = float(toll), trial
+            trial = self.judge.try_plan(case, preferred)
+            best = max((one.confidence for one in trials.values()), default=0)
+            if trial.confidence > 0.9 * best and not trial.unsure:
+                costs = self.space.costs
+                toll = self.space.tolls[list(preferred)].sum() - _HEAD_START * costs.min()
+                scores[preferred], trials[preferred] = float(toll + trial.detour * costs.mean()), trial
         if not scores:  # the empty plan, with no confidence, stands for "none"
-            missing = float(len(target.wrong(problem.start)))
+            missing = float(len(case.target.wrong(problem.start)))
             return Ranking([Candidate(self._task_of((), request), [], missing, 0.0, 0.0)], proven)
-        order = sorted(scores, key=lambda plan: (round(scores[plan], 9), -trials[plan].confidence))[:BEST_K]
+        order = sorted(
+            scores, key=lambda p: (bool(trials[p].unsure), round(scores[p], 9), -trials[p].confidence)
+        )
         candidates = [
             Candidate(
-                self._task_of(plan, request),
-                [self._manifest.actions[skill] for skill in plan],
-                0.0,
-                scores[plan],
-                trials[plan].confidence,
+                self._task_of(plan, request), self._names(plan), 0.0, scores[plan], trials[plan].confidence
             )
-            for plan in order
+            for plan in order[:BEST_K]
         ]
         return Ranking(candidates, proven)
 
     def decide(self, start: Observation, goal: Observation | None, request: Request, found: Ranking) -> Plan:
-        best, target = found.candidates[0], self.target(goal, request)
-        numbers = self.vocabulary.skills(best.actions)
-        states, _, weakest = self._try(start, goal, target, numbers)
-        needed = request.threshold(self._manifest.planning.min_confidence)
-        if target.wrong(states[-1]) or request.steps not in (None, len(numbers)):
-            plan = self._why_none(self.problem(start, target, request), target, request, found.optimal)
-            plan = replace(plan, task=best.task, energy=best.energy)
+        best, case = found.candidates[0], self.case(start, goal, request)
+        numbers = self.lexicon.follow(case.start.state, best.actions)
+        states, _, weakest, unsure, unclear, _ = self.judge.try_plan(case, numbers)
+        needed = request.threshold(self.manifest.planning.min_confidence)
+        if case.target.wrong(states[-1]) or request.steps not in (None, len(numbers)):
+            plan = replace(self._why_none(case, request, found.optimal), task=best.task, energy=best.energy)
+        elif unsure or unclear:
+            plan = self._unsure(case, unsure, request) if unsure else self._unclear(case, unclear)
+            plan = replace(plan, task=best.task, confidence=best.confidence)
         elif best.confidence < needed or not best.confidence:
             plan = Plan.doubted(best, found.optimal, needed)
             plan = replace(plan, reason=f"{plan.reason} {weakest}")
@@ -137,49 +182,44 @@ class FactsModel:
             plan = replace(
                 Plan.of(*found),
                 cost=sum((skill.cost for skill in skills), 0.0),
-                explanation=explain(self.domain, states, skills, target),
+                explanation=explain(self.domain, states, skills, case),
                 irreversible=[
                     skill.name
                     for step, skill in enumerate(skills)
                     if skill.irreversible or not self.ways_back.undone(*states[step : step + 2])
                 ],
             )
-        return replace(plan, differences=differences(self.domain, states[0], target))
+        return replace(plan, differences=differences(self.domain, case))
 
-    def warm_up(self, blank: Observation) -> None:
-        """Encoding `blank` met the reader's only shape. Wide steps of search go to the device too."""
-        self._gpu = Shortlister(self._graphs.device, self.space)
-
-    def problem(self, start: Observation, target: Target, request: Request) -> Problem:
-        steps = request.steps
-        if steps is not None and not (isinstance(steps, int | np.integer) and 0 <= steps <= _MOST_STEPS):
-            raise RequestError(f"steps is {steps!r}. Give 0 to {_MOST_STEPS} steps, or leave it out.")
-        allowed = self.usable.copy()
-        if request.task is not None:
-            allowed &= self.vocabulary.used[self.vocabulary.task(request.task)]
-        allowed[list(self.vocabulary.skills(request.forbidden))] = False
-        return Problem(self.sight(start).reading.state, target.accepted, allowed, steps, request.exhaustive)
-
-    def _try(
-        self, start: Observation, goal: Observation | None, target: Target, plan: Sequence[int]
-    ) -> Trial:
-        wanted = None if goal is None else self.sight(goal).reading
-        return self._judge.try_plan(self.sight(start).reading, wanted, target, plan)
+    def _names(self, plan: Sequence[int]) -> list[str]:
+        return [self.domain.skills[skill].name for skill in plan]
 
     def _task_of(self, plan: Sequence[int], request: Request) -> str:
         """The task asked for, or the one that uses most of the plan's skills."""
-        if request.task is not None or len(self.vocabulary.tasks) == 1:
-            return self.vocabulary.tasks[0 if request.task is None else self.vocabulary.task(request.task)]
-        return self.vocabulary.tasks[int(self.vocabulary.used[:, list(plan)].sum(axis=1).argmax())]
+        tasks = self.vocabulary.tasks
+        if request.task is not None or len(tasks) == 1:
+            return tasks[0 if request.task is None else self.vocabulary.task(request.task)]
+        return tasks[int(self.vocabulary.used[:, self.lexicon.named[list(plan)]].sum(axis=1).argmax())]
 
-    def _unlearned(self, request: Request) -> Plan | None:
-        for number in self.vocabulary.skills(request.wants):
-            if (skill := self.domain.skills[number]).result is None:
-                return refusals.needs_flawed(skill.name, skill.fault)
-        return None
+    def _unsure(self, case: Case, things: Sequence[int], request: Request) -> Plan:
+        """The refusal of an answer that depends on `things` of the start."""
+        unknowns = [u for u in self.interpreter.unknowns(case.start, case.tolerance / 2) if u.thing in things]
+        refusal = refusals.not_known(self.domain, case.start, unknowns, "start")
+        allowed = self.problem(case, request).allowed & ~self.lexicon.marked(self.irreversible)
+        needed = request.threshold(self.manifest.planning.min_confidence)
+        if skill := self._revealer.reveal(case, things, allowed, needed, request.start_clock()):
+            return replace(refusal, reason=f'{refusal.reason} To find out, run "{skill}" next.', reveal=skill)
+        return refusal
 
-    def _why_none(self, problem: Problem, target: Target, request: Request, proven: bool) -> Plan:
+    def _unclear(self, case: Case, things: Sequence[int]) -> Plan:
+        assert case.goal is not None
+        unknowns = [u for u in self.interpreter.unknowns(case.goal, case.tolerance / 2) if u.thing in things]
+        refusal = refusals.not_known(self.domain, case.goal, unknowns, "goal")
+        return replace(refusal, reason=f"{refusal.reason} Say it with a want, or leave it out with `about`.")
+
+    def _why_none(self, case: Case, request: Request, proven: bool) -> Plan:
         """Name what stands between the start and the goal."""
+        problem, target, solver = self.problem(case, request), case.target, self._solver
         poll, things = request.start_clock(), refusals.differing(self.domain, problem.start, target)
         if problem.steps is not None:
             reason = f"No plan of exactly {problem.steps} steps was found for {things}. Leave steps out."
@@ -189,26 +229,15 @@ class FactsModel:
             return refusals.refuse("doubt", reason)
         culprits: tuple[int, ...] = ()
         with contextlib.suppress(DeadlineError):  # the refusal stands, only less exactly worded
+            if rescuers := list(solver.rescuers(case, problem, poll)):
+                return self._unsure(case, rescuers, request)
             culprits = out_of_reach(self.space, problem.start, problem.accepted, problem.allowed, poll)
-            if left_out := self._needed(problem, self._distances, self.usable, poll):
-                names = listed(f'"{self._manifest.actions[skill]}"' for skill in left_out)
+            if left_out := solver.needed(problem, self.usable, poll):
+                names = listed(f'"{name}"' for name in dict.fromkeys(self._names(left_out)))
                 reason = f"No allowed skills bring {things} to the goal. With {names} they would."
                 return refusals.refuse("unreachable", reason)
-            if not self.usable.all():
-                for skill in self._needed(problem, self._hopeful, problem.allowed | ~self.usable, poll):
-                    return refusals.needs_flawed(self._manifest.actions[skill], self._flaws[skill])
+            if flawed := solver.needed(problem, problem.allowed | ~self.usable, poll):
+                flaw = self._flaws[flawed[0]]
+                alike = [s for s in flawed if self._flaws[s] == flaw] if flaw == UNTRIED else flawed[:1]
+                return refusals.needs_flawed(list(dict.fromkeys(self._names(alike))), flaw)
         return refusals.unreachable(self.domain, problem.start, target, culprits)
-
-    def _needed(
-        self, problem: Problem, distances: Distances, wider: NDArray[np.bool_], poll: Poll
-    ) -> list[int]:
-        """The skills outside the problem's that a plan with the `wider` set uses, if there is such a plan."""
-        if (wider == problem.allowed).all():
-            return []
-        plans, _ = search(distances, replace(problem, allowed=wider, exhaustive=False), poll)
-        return [skill for plan, _ in plans[:1] for skill in dict.fromkeys(plan) if not problem.allowed[skill]]
-
-    @functools.cached_property
-    def _hopeful(self) -> Distances:
-        """As if every skill were usable."""
-        return Distances(self.space, np.ones_like(self.usable))

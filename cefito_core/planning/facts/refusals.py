@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
 from cefito_core.domain.ground import Domain, State
 from cefito_core.domain.rules import simplest
 from cefito_core.planning.facts.explain import listed
-from cefito_core.planning.facts.goal import Target
-from cefito_core.planning.observation import Sight
+from cefito_core.planning.facts.goal import Target, either
+from cefito_core.planning.facts.reading import Reading, Unknown
 from cefito_core.planning.plan import Plan, Status
 
 
@@ -20,47 +18,51 @@ def refuse(cause: str, reason: str) -> Plan:
 
 
 def unreadable(
-    domain: Domain, cameras: Sequence[str], sight: Sight, side: str, things: Collection[int] | None = None
+    domain: Domain, cameras: Sequence[str], reading: Reading, side: str, things: Collection[int] | None = None
 ) -> Plan | None:
     """What stands against reading a picture, which is called `side`; with `things`, against reading those."""
-    odd = sight.oddity
-    unseen = [
-        domain.things[thing].name
-        for thing in sight.reading.unseen
-        if not domain.things[thing].blind and (things is None or thing in things)
-    ]
-    if odd and (things is None or odd.widespread or not _in_the_clear(domain, sight, things)):
+    odd = reading.belief.disturbance
+    unseen = [domain.things[thing].name for thing in reading.unseen if things is None or thing in things]
+    if odd and (things is None or odd.cause == "camera" or any(thing in things for thing in odd.variables)):
         picture = f"the {side} from camera {cameras[odd.camera]}" if cameras else f"the {side}"
-        if odd.widespread:
+        if odd.cause == "camera":
+            question = "Is it another camera, has the camera moved, or has the light changed?"
             return refuse(
                 "camera",
-                f"Nothing in the training data looks like {picture}. "
-                "Is it another camera, has the camera moved, or has the light changed?",
+                f"Nothing in the training data looks like {picture}. {_ended(odd.detail or question)}",
             )
         return refuse(
             "covered",
-            f"Something that training never showed, such as a hand, is at the {odd.where} of {picture}."
+            f"Something that training never showed, such as a hand, is at the {odd.detail} of {picture}."
             + (f" It does not show {listed(unseen)} in any known place." if unseen else ""),
         )
-    if unseen:
-        return refuse(
-            "unseen",
-            f"The {side} does not show {listed(unseen)} in any way that training did: "
-            "missing, dropped, or hidden.",
-        )
-    return None
+    return refuse("unseen", _missing(side, unseen)) if unseen else None
 
 
-def _in_the_clear(domain: Domain, sight: Sight, things: Collection[int]) -> bool:
-    """Whether each of the things shows best away from the strange patches."""
-    if sight.strangeness is None or domain.strange_above is None:
-        return False
-    for thing in things:
-        camera, row, column = sight.peak(sight.reading.state[thing])
-        around = sight.strangeness[camera, max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
-        if np.max(around) > domain.strange_above:
-            return False
-    return True
+def not_known(domain: Domain, reading: Reading, unknowns: Sequence[Unknown], side: str) -> Plan:
+    """The refusal of an answer that depends on `unknowns` of the `start` or `goal`."""
+    missing, sentences, cause = [], [], "doubt"
+    for thing, facts, _ in unknowns:
+        name = domain.things[thing].name
+        hidden = [f for f in facts if reading.belief.hidden[f] and reading.belief.probabilities[f]]
+        if thing in reading.unseen:
+            missing.append(name)
+        elif reading.state[thing] in hidden:
+            cause = "unseen"
+            sentences.append(f"The {side} picture hides {name}: it may be that {either(domain, hidden)}.")
+        else:
+            likeliest = either(domain, [reading.state[thing]])
+            chance = f"{likeliest} is {reading.sureness[thing]:.0%} likely"
+            sentences.append(f"The {side} picture does not show {name} clearly: {chance}.")
+    if missing:
+        cause, sentences = "unseen", [_missing(f"{side} picture", missing), *sentences]
+    return refuse(cause, " ".join([*sentences, "The answer depends on that."]))
+
+
+def _missing(side: str, names: Sequence[str]) -> str:
+    return (
+        f"The {side} does not show {listed(names)} in any way that training did: missing, dropped, or hidden."
+    )
 
 
 def blind(domain: Domain, target: Target) -> Plan | None:
@@ -83,8 +85,11 @@ def flaws(domain: Domain) -> list[str]:
     return reasons
 
 
-def needs_flawed(name: str, flaw: str) -> Plan:
-    return refuse("seldom", f'The goal needs "{name}", which is never planned: {_ended(flaw)}')
+def needs_flawed(names: Sequence[str], flaw: str) -> Plan:
+    """The first of `names` has the `flaw`; any others have it too."""
+    first, *others = (f'"{name}"' for name in names)
+    more = f" The same goes for {listed(others)}." if others else ""
+    return refuse("seldom", f"The goal needs {first}, which is never planned: {_ended(flaw)}{more}")
 
 
 def unreachable(domain: Domain, start: State, target: Target, things: Sequence[int]) -> Plan:

@@ -4,67 +4,193 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from cefito_core.domain.ground import Domain, Rule, State
+import numpy as np
+from numpy.typing import NDArray
+
+from cefito_core.domain.ground import Domain, Skill, State
 from cefito_core.planning.facts.goal import Target
-from cefito_core.planning.facts.reading import Reading
+from cefito_core.planning.facts.reading import Interpreter, Reading, Unknown
+
+_ROUNDING = 1e-6
+
+_Chance = tuple[float, str, str]  # and a sentence with the name that goes into it
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A request, as the domain sees it.
+
+    tolerance: the most probability that one thing's reading may leave to values for which a plan fails.
+    unknowns: the things of the start that have several values within that.
+    """
+
+    start: Reading
+    goal: Reading | None
+    target: Target
+    tolerance: float = 1.0
+    unknowns: tuple[Unknown, ...] = ()
 
 
 class Trial(NamedTuple):
-    """A plan as the domain predicts it. states: before each step, and last the end.
+    """A plan as the domain predicts it from the likeliest start. states: before each step, and last the end.
 
     confidence is 0 for a plan that breaks a rule or misses the goal. weakest: what lowers it most.
+    unsure: the things of the start, unclear: those of the goal picture, that leave more than is tolerated.
+    detour: the steps that the doubts on its way would have been worth avoiding.
     """
 
     states: list[State]
     confidence: float
     weakest: str
+    unsure: tuple[int, ...]
+    unclear: tuple[int, ...]
+    detour: float
+
+
+def together(chances: Sequence[float]) -> float:
+    """The probability that readings are all right, where what spoils one tends to spoil others.
+
+    It is Gumbel's copula with θ = 2: one reading counts fully, and sixty of 0.99 give 0.93, not 0.55.
+    """
+    return math.exp(-math.hypot(*map(math.log, chances))) if all(chances) else 0.0
 
 
 class Judge:
-    """Tries plans in one domain."""
+    """Tries plans in one domain.
 
-    def __init__(self, domain: Domain) -> None:
-        self._domain = domain
-        self._needs = [
-            {domain.facts[fact].thing for rule in skill.rules for fact in rule.facts}
-            for skill in domain.skills
-        ]
-        self._rules = [_by_first_fact(skill.rules) for skill in domain.skills]
-        self._doubts = [_by_first_fact(skill.doubts) for skill in domain.skills]
+    apart: a thing counts by those of its values for which the plan fails. Otherwise each thing that a
+    precondition mentions must have its likeliest value, and every chance is taken as independent.
+    """
 
-    def try_plan(self, start: Reading, goal: Reading | None, target: Target, plan: Sequence[int]) -> Trial:
-        domain, states, matter = self._domain, [start.state], target.things
-        chances: list[tuple[float, str, str]] = [(1.0, "", "")]
-        for number in plan:
-            skill, state = domain.skills[number], states[-1]
-            if _holding(self._rules[number], state):
-                chances.append((0.0, '"{}" cannot start there.', skill.name))
-            chances.append((skill.reliability, 'The effects of "{}" are uncertain.', skill.name))
-            for doubt in _holding(self._doubts[number], state):
-                held = " and ".join(f'"{domain.facts[fact].name}"' for fact in doubt.facts)
-                case = f'"{skill.name}" with {held} holding'
-                chances.append((1 - doubt.certainty, "Training hardly showed {}.", case))
-            matter |= self._needs[number]
-            states.append(domain.predict(state, skill))
-        for side, reading, things in (("start", start, matter), ("goal", goal, target.pictured)):
-            if reading is not None:
-                sureness, words = reading.sureness.tolist(), f"The {side} does not show {{}} clearly."
-                chances += [(sureness[thing], words, domain.things[thing].name) for thing in things]
-        chances += [(0.0, "It leaves {} wrong.", domain.things[t].name) for t in target.wrong(states[-1])]
-        _, words, name = min(chances)
-        return Trial(states, math.prod(chance for chance, _, _ in chances), words.format(name))
+    def __init__(self, domain: Domain, interpreter: Interpreter, apart: bool) -> None:
+        self._domain, self._interpreter, self._apart = domain, interpreter, apart
+        self._thing_of = np.array([fact.thing for fact in domain.facts], np.intp)
+        self._sizes = np.bincount(self._thing_of)
+        self._reliability = np.array([thing.reliability for thing in domain.things])
+        self._conditions: dict[int, _Conditions] = {}
+
+    def try_plan(self, case: Case, plan: Sequence[int]) -> Trial:
+        domain, states, detour = self._domain, [case.start.state], 0.0
+        risks: list[_Chance] = [(1.0, "", "")]
+        effects: dict[object, _Chance] = {}
+        for step, number in enumerate(plan):
+            skill, conditions, held = domain.skills[number], self._of(number), set(states[-1])
+            if not held.isdisjoint(conditions.barred) or any(map(held.issuperset, conditions.joint)):
+                risks.append((0.0, '"{}" cannot start there.', skill.name))
+            # What was learned about a template is right or wrong once, however often a plan uses it.
+            key = skill.template if self._apart else step
+            chance = skill.reliability, 'The effects of "{}" are uncertain.', skill.name
+            effects[key] = min(chance, effects.get(key, chance))
+            for doubt in skill.doubts:
+                if held.issuperset(doubt.facts):
+                    facts = " and ".join(f'"{domain.facts[fact].name}"' for fact in doubt.facts)
+                    situation = f'"{skill.name}" with {facts} holding'
+                    risks.append((1 - doubt.certainty, "Training hardly showed {}.", situation))
+                    detour += doubt.detour
+            states.append(domain.predict(states[-1], skill))
+        risks += effects.values()
+        risks += [(0.0, "It leaves {} wrong.", domain.things[t].name) for t in case.target.wrong(states[-1])]
+        start, counted = self._start(case, plan, states) if self._apart else self._whole_start(case, plan)
+        goal, pictured = self.goal(case), np.zeros(len(start))
+        pictured[list(case.target.pictured)] = 1
+        read = np.append(start, goal) * (1 - np.append(counted, pictured) * np.tile(1 - self._reliability, 2))
+        side, thing = divmod(int(read.argmin()), len(start))
+        words = f"The {('start', 'goal')[side]} does not show {{}} clearly."
+        _, words, name = min(*risks, (float(read.min()), words, domain.things[thing].name))
+        confidence = math.prod(chance for chance, _, _ in risks)
+        confidence *= together(read.tolist()) if self._apart else float(read.prod())
+        # No later look can correct the answer that the goal is reached, so it is allowed half the doubt.
+        least = 1 - case.tolerance / (1 if plan else 2) - _ROUNDING if self._apart else 0.0
+        unsure, unclear = (tuple(np.flatnonzero(chances < least).tolist()) for chances in (start, goal))
+        return Trial(states, confidence, words.format(name), unsure, unclear, detour)
+
+    def goal(self, case: Case) -> NDArray[np.float64]:
+        """[things]: the probability that the goal picture asks what the target says."""
+        chances, pictured = np.ones(len(self._sizes)), list(case.target.pictured)
+        if case.goal is not None:
+            agreeing = self._by_thing(case.goal.belief.probabilities * case.target.accepted)
+            chances[pictured] = (agreeing if self._apart else case.goal.sureness)[pictured]
+        return np.minimum(chances, 1)
+
+    def _whole_start(self, case: Case, plan: Sequence[int]) -> tuple[NDArray[np.float64], ...]:
+        counted = np.zeros(len(self._sizes))
+        counted[list(case.target.things.union(*(self._of(number).things for number in plan)))] = 1
+        return np.where(counted, case.start.sureness, 1.0), counted
+
+    def _start(
+        self, case: Case, plan: Sequence[int], states: Sequence[State]
+    ) -> tuple[NDArray[np.float64], ...]:
+        """For each thing, the probability of the values for which the plan works, and how far a misreading
+        of it would matter."""
+        works, needed = self._works(case, plan, states)
+        start = case.start
+        chances = self._by_thing(start.belief.probabilities * works)
+        for thing in np.flatnonzero(~needed & (start.elsewhere > 0)).tolist():
+            everywhere = start.elsewhere[thing] < _ROUNDING
+            facts = (
+                self._interpreter.facts_of[thing]
+                if everywhere
+                else self._interpreter.anywhere(start.belief, thing)
+            )
+            chances[thing] += start.elsewhere[thing] * works[facts].min()
+        failing = self._by_thing(1 - works) / np.maximum(self._sizes - 1, 1)
+        return np.minimum(chances, 1), np.where(needed, 1.0, np.minimum(failing, 1))
+
+    def _works(
+        self, case: Case, plan: Sequence[int], states: Sequence[State]
+    ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """[facts]: the chance that the plan works with this fact in the likeliest start's place.
+
+        [things]: those that must be there, since the plan changes them or the goal counts them.
+        """
+        works, now = np.ones(len(self._thing_of)), np.arange(len(self._thing_of))
+        needed = np.zeros(len(self._sizes), bool)
+        needed[list(case.target.things)] = True
+        possible = [fact for unknown in case.unknowns for fact in unknown.facts]
+        for number, state in zip(plan, states, strict=False):
+            conditions = self._of(number)
+            passes = conditions.passes(set(state), set(now[possible].tolist()))
+            works *= passes[now]
+            now = conditions.after[now]
+            needed[conditions.changed] = True
+        return works * case.target.accepted[now], needed
+
+    def _by_thing(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(self._thing_of, values, len(self._sizes)).astype(np.float64)
+
+    def _of(self, number: int) -> _Conditions:
+        if number not in self._conditions:
+            self._conditions[number] = _Conditions(self._domain.skills[number], self._thing_of)
+        return self._conditions[number]
 
 
-def _by_first_fact(rules: Sequence[Rule]) -> dict[int, list[Rule]]:
-    """So that a step looks only at the rules that may hold."""
-    index: dict[int, list[Rule]] = {}
-    for rule in rules:
-        index.setdefault(rule.facts[0], []).append(rule)
-    return index
+class _Conditions:
+    """One ground action, arranged for trying it on every value of each thing at once."""
 
+    def __init__(self, skill: Skill, thing_of: NDArray[np.intp]) -> None:
+        self.barred = {rule.facts[0] for rule in skill.rules if len(rule.facts) == 1}
+        self.joint = [frozenset(rule.facts) for rule in skill.rules if len(rule.facts) > 1]
+        self.things = {int(thing_of[fact]) for rule in skill.rules for fact in rule.facts}
+        self._others = [(facts, 0.0) for facts in self.joint]
+        self._others += [(frozenset(doubt.facts), 1 - doubt.certainty) for doubt in skill.doubts]
+        self.changed = thing_of[[*skill.sets, *(old for old, _ in skill.turns)]]
+        self.after = np.arange(len(thing_of))
+        for old, new in skill.turns:
+            self.after[old] = new
+        for fact in skill.sets:
+            self.after[thing_of == thing_of[fact]] = fact
+        self._free = np.ones(len(thing_of))
+        self._free[list(self.barred)] = 0
 
-def _holding(index: dict[int, list[Rule]], state: State) -> list[Rule]:
-    held = set(state)
-    return [rule for fact in held.intersection(index) for rule in index[fact] if held.issuperset(rule.facts)]
+    def passes(self, held: set[int], possible: set[int]) -> NDArray[np.float64]:
+        """[facts]: the chance that it starts with this fact in place of its thing's among `held`."""
+        passes = self._free.copy()
+        for facts, chance in self._others:
+            lacking = facts - held
+            if len(lacking) == 1 or lacking <= possible:
+                for fact in lacking:
+                    passes[fact] *= chance
+        return passes

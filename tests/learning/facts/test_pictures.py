@@ -7,6 +7,7 @@ import pytest
 import torch
 from PIL import Image
 
+from cefito_core.bundle.fact_reader import worst_patches
 from cefito_core.data.table.reading import read_dataset
 from cefito_core.learning.facts.areas import Areas
 from cefito_core.learning.facts.arguments import parse_names
@@ -18,7 +19,6 @@ from cefito_core.learning.facts.steps import Recorded, Steps
 from cefito_core.learning.facts.things import Part
 from cefito_core.learning.facts.witnesses import Witnesses
 from cefito_core.learning.facts.workspace import find_workspace
-from cefito_core.planning.facts.reading import worst_patches
 
 SIDE, CHANNELS = 8, 12
 MUG, ARM, HAND = 6 * torch.eye(CHANNELS)[:3]

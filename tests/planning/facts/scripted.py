@@ -47,12 +47,11 @@ def domain(**changes):
         things=tuple(Thing(name=name, reliability=0.999) for name in THINGS),
         facts=tuple(Fact(name=name, thing=at[0], subject=THINGS[at[0]]) for name, at in FACTS.items()),
         skills=tuple(skills),
-        strange_above=0.5,
     )
 
 
 def manifest_of(rules, **fields):
-    """The manifest of a facts bundle with the domain `rules`."""
+    """The manifest of a facts bundle with the ground domain `rules`, migrated from format 2."""
     actions = tuple(skill.name for skill in rules.skills)
     defaults = {
         "model": "facts",
@@ -61,7 +60,8 @@ def manifest_of(rules, **fields):
         "latent_size": len(rules.facts),
         "actions": actions,
         "tasks": {"default": actions},
-        "domain": rules,
+        "format_version": 2,
+        "domain": rules.model_dump() | {"strange_above": 0.5},
         "verdict": Verdict(usable=True, summary="Every validation step was predicted rightly."),
         "episodes": {"train": [], "val": [], "test": []},
     }
