@@ -1,0 +1,103 @@
+"""The operator learner alone, on the drawn worlds' true states: solved and wrong goals, in % for each seed.
+
+python benchmarks/operators.py [WORLD]... [--case 30]... [--seeds 3] [--goals 100]
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import time
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from cefito_core.data.knowledge import Knowledge
+from cefito_core.domain.amend import amend
+from cefito_core.domain.grounding import ground
+from cefito_core.domain.questions import questions
+from cefito_core.domain.schema import Schema
+from cefito_core.learning.domain.learn import learn_schema
+from cefito_core.learning.domain.verdict import give_verdict
+from cefito_core.worlds import DRAWN, make_world
+from cefito_core.worlds.demonstrator import plan_jobs
+from cefito_core.worlds.true_states import TrueStates, random_play
+from cefito_core.worlds.world import World
+
+
+class Case(NamedTuple):
+    """Without jobs, the data is 300 episodes of random play."""
+
+    jobs: int = 0
+    any_arguments: bool = False
+    wrong_labels: float = 0.0
+    misread: float = 0.0
+    answers: int = 0
+
+
+CASES = {
+    "30": Case(30),
+    "any": Case(30, any_arguments=True),
+    "10": Case(10),
+    "answers": Case(10, answers=10),
+    "5": Case(5),
+    "3": Case(3),
+    "labels": Case(30, wrong_labels=0.05),
+    "misread": Case(30, misread=0.02),
+    "play": Case(),
+}
+
+
+def answered(schema: Schema, truth: TrueStates, count: int) -> Schema:
+    """With the world's answers to the first open question, `count` times."""
+    declared: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for _ in range(count):
+        for question in questions(schema)[:1]:
+            yes = "needs" if question.holds else "not_while"
+            declared[yes if truth.answer(question) else "regardless_of"][question.skill].append(question.fact)
+            schema = amend(schema, Knowledge.model_validate(declared))
+    return schema
+
+
+def measure(world: World, truth: TrueStates, case: Case, seed: int, goals: int) -> tuple[Counter[str], float]:
+    """The outcomes, and the CPU seconds that learning and the verdict took."""
+    episodes = list(plan_jobs(world, case.jobs, seed) if case.jobs else random_play(world, 300, 8, seed))
+    traces = truth.traces(episodes, seed, case.wrong_labels, case.misread)
+    began = time.process_time()
+    schema = learn_schema(traces, Knowledge(any_arguments=case.any_arguments))
+    usable = give_verdict(schema, traces).usable
+    seconds = time.process_time() - began
+    if not usable:
+        return Counter(refused=goals), seconds
+    shown = {skill for *_, skills in episodes for skill in skills}
+    requests = truth.requests(traces, world.skills if case.any_arguments else shown, seed)
+    domain = ground(answered(schema, truth, case.answers))
+    return Counter(
+        outcome for outcome, _ in truth.outcomes(domain, itertools.islice(requests, goals))
+    ), seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("worlds", nargs="*", default=DRAWN)
+    parser.add_argument("--case", action="append", choices=CASES)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--goals", type=int, default=100)
+    given = parser.parse_args()
+    for name in given.worlds:
+        world = make_world(name)
+        truth = TrueStates(world)
+        for case in given.case or CASES:
+            if world.jobs or not CASES[case].jobs:
+                runs = [measure(world, truth, CASES[case], seed, given.goals) for seed in range(given.seeds)]
+                shares = [
+                    f"{100 * n['solved'] / given.goals:3.0f}/{100 * n['wrong'] / given.goals:<4.1f}"
+                    for n, _ in runs
+                ]
+                print(
+                    f"{name:8} {case:8} {'  '.join(shares)}  {max(seconds for _, seconds in runs):.1f} s",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""Tells preconditions from habits: how probable each candidate is, given all the evidence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from cefito_core.domain.schema import Precondition
+from cefito_core.learning.domain.candidates import CAUTIOUS, HABIT, NEAR, SIBLING, Candidate, Scopes
+from cefito_core.learning.domain.detours import blame
+from cefito_core.learning.domain.drafts import evidence_of
+from cefito_core.learning.domain.tables import Bools
+
+BINDING = 0.5  # from this certainty up a candidate forbids its situation; below, plans only avoid it
+SETTLED = 0.95  # from this certainty up the user is not asked
+_NEGLIGIBLE = 0.005
+_STEPS_PER_FAILURE = 100  # how many more steps a plan takes to avoid one certain failure
+_POSSIBLE = 0.25  # the certainty of a step that ran first within a detour which another explains
+_PREPARED = 2.0  # how much likelier it is if the demonstrator saw to it, which a favourite order explains too
+_FAILURE = 30.0  # how much likelier for each failed step that nothing else explains
+_RANDOM_ORDER, _FIXED_ORDER = 0.6, 0.9
+
+
+def add_preconditions(scopes: Scopes, candidates: Sequence[Candidate], purposeful: bool) -> None:
+    """Gives each operator those of `candidates` that are not negligible."""
+    steps, detours = scopes.steps, blame(scopes, candidates)
+    habit = (steps.sameness_of_order() - _RANDOM_ORDER) / (_FIXED_ORDER - _RANDOM_ORDER)
+    habit = 1.0 if purposeful else min(1.0, max(0.0, habit))
+    expected = {candidate: _expected(scopes, candidate) for candidate in candidates}
+    certainty = {}
+    for candidate in candidates:
+        # Chance explains a situation's absence the less, the more steps there are. A habit explains it always.
+        ratio = math.exp(min(candidate.chance, 50)) / (habit + (1 - habit) * math.exp(-expected[candidate]))
+        certainty[candidate] = _updated(
+            candidate.prior, ratio * (_PREPARED if _prepared(scopes, candidate) else 1)
+        )
+        if candidate in detours.needed and (habit or candidate.prior > HABIT):
+            certainty[candidate] = max(certainty[candidate], CAUTIOUS)
+        elif candidate in detours.possible and candidate.prior > SIBLING:
+            certainty[candidate] = max(certainty[candidate], _POSSIBLE)
+    failures = _blame_failures(scopes, certainty)
+    for candidate, sure in certainty.items():
+        if sure >= (_NEGLIGIBLE if candidate.prior > HABIT else 10 * _NEGLIGIBLE):
+            _add(scopes, candidate, sure, expected[candidate], failures.get(candidate))
+
+
+def _updated(probability: float, ratio: float) -> float:
+    return min(probability * ratio / (probability * ratio + 1 - probability), max(probability, NEAR))
+
+
+def _expected(scopes: Scopes, candidate: Candidate) -> float:
+    """In how many episodes its steps would have started so, were they chosen without regard to it."""
+    share = candidate.situation[scopes.sound].mean() if scopes.sound.any() else 0.0
+    return min(float(scopes.steps.episodes_with(candidate.scope.rows & scopes.sound) * share), 50.0)
+
+
+def _prepared(scopes: Scopes, candidate: Candidate) -> bool:
+    """Whether an episode ever left the situation, and then ran one of its steps."""
+    steps, rows = scopes.steps, np.flatnonzero(candidate.scope.rows & scopes.sound)
+    last = np.maximum.accumulate(np.where(candidate.situation, np.arange(len(steps)), -1))[rows]
+    return candidate.variable is not None and bool(
+        ((last >= 0) & (steps.episode[last] == steps.episode[rows])).any()
+    )
+
+
+def _blame_failures(scopes: Scopes, certainty: dict[Candidate, float]) -> dict[Candidate, Bools]:
+    """Raises the certainty of the likeliest cause of each failed step. A mere slip has no candidate."""
+    blamed: dict[Candidate, Bools] = {}
+    left = scopes.steps.failed.copy()
+    while left.any():
+        hits = {one: left & one.scope.rows & one.situation for one in certainty}
+        raised = {
+            one: _updated(certainty[one], _FAILURE ** min(scopes.steps.episodes_with(rows), 5))
+            for one, rows in hits.items()
+            if rows.any()
+        }
+        if not raised:
+            break
+        best = max(raised, key=lambda one: (raised[one], certainty[one]))
+        # Causes that explain the same failures cannot be told apart, so each is kept.
+        for one in raised:
+            if one is best or (certainty[best] < BINDING and (hits[one] == hits[best]).all()):
+                blamed[one] = hits[one]
+        certainty |= {one: raised[one] for one in blamed if one in raised}
+        left &= ~hits[best]
+    return blamed
+
+
+def _add(
+    scopes: Scopes, candidate: Candidate, certainty: float, expected: float, failed: Bools | None
+) -> None:
+    steps, rows = scopes.steps, candidate.scope.rows & scopes.sound
+    evidence = evidence_of(steps, rows & ~candidate.situation, round(certainty, 3)).model_copy(
+        update={
+            "seen": int((rows & candidate.situation).sum()),
+            "expected": round(expected + candidate.chance, 1),
+            "failed": () if failed is None else steps.lines(failed),
+        }
+    )
+    doubt = certainty < BINDING
+    for draft, cases in candidate.scope.targets.items():
+        draft.preconditions += [
+            Precondition(
+                never=(*case, *candidate.atoms),
+                evidence=evidence,
+                doubt=doubt,
+                detour=round(_STEPS_PER_FAILURE * certainty, 1) if doubt else 0.0,
+                text=candidate.text,
+                question=candidate.question if certainty < SETTLED else "",
+            )
+            for case in cases
+        ]

@@ -1,0 +1,145 @@
+"""A world's true states as traces, to try the operator learner without pictures."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from cefito_core.domain.ground import Domain
+from cefito_core.domain.questions import Question
+from cefito_core.domain.variables import HAND, Variable
+from cefito_core.learning.domain.traces import Traces, Transition
+from cefito_core.planning.facts.estimate import Distances
+from cefito_core.planning.facts.search import Problem, search
+from cefito_core.planning.facts.space import Space
+from cefito_core.worlds.graph import State
+from cefito_core.worlds.world import HELD, World
+
+Episode = tuple[str, State, Sequence[str]]  # a task, a start and skills
+_LEAST_CONFIDENCE = 0.5
+_SAMPLES = 300
+
+
+def random_play(world: World, episodes: int, steps: int, seed: int) -> Iterator[Episode]:
+    rng = np.random.default_rng([seed, 0])
+    for _ in range(episodes):
+        start = state = world.random_state(rng)
+        skills = []
+        for _ in range(steps):
+            skills.append(world.random_skill(state, rng))
+            state = world.after(state, skills[-1]) or ()
+        yield "", start, skills
+
+
+class TrueStates:
+    """Fixtures' values have meaningless names, as when they are found in pictures."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        rng = np.random.default_rng(0)
+        self._states = [
+            state for episode in random_play(world, _SAMPLES, 8, 0) for state in self._visited(episode)
+        ]
+        self._values = [sorted(set(column)) for column in zip(*self._states, strict=True)]
+        places = {value for thing in world.loose for value in self._values[world.index[thing]]}
+        variables = []
+        for number, thing in enumerate(world.things):
+            if thing in getattr(world, "piles", ()):
+                self._values[number] = values = sorted(self._values[number], key=int)
+                kind, place = "count", thing.split()[-1]
+            elif thing in world.loose:
+                self._values[number] = sorted(places - {thing})
+                values, kind, place = (
+                    [HAND if one == HELD else one for one in self._values[number]],
+                    "object",
+                    "",
+                )
+            else:
+                rng.shuffle(self._values[number])
+                values, kind, place = [f"look {n}" for n in range(len(self._values[number]))], "fixture", ""
+            statements = tuple(f"{thing} is {value}" for value in self._values[number])
+            variables.append(
+                Variable(name=thing, kind=kind, values=values, statements=statements, place=place)
+            )
+        self.variables = tuple(variables)
+        self._first = np.cumsum([0, *map(len, self._values)])[:-1]
+
+    def numbers(self, state: State) -> tuple[int, ...]:
+        return tuple(values.index(value) for values, value in zip(self._values, state, strict=True))
+
+    def traces(
+        self, episodes: Iterable[Episode], seed: int = 0, wrong_labels: float = 0.0, misread: float = 0.0
+    ) -> Traces:
+        """wrong_labels: the share of steps with another skill's name. misread: of states with a wrong value."""
+        episodes, rng = list(episodes), np.random.default_rng([seed, 1])
+        names = sorted({skill for *_, skills in episodes for skill in skills})
+        transitions: list[Transition] = []
+        for number, episode in enumerate(episodes):
+            states = [list(self.numbers(state)) for state in self._visited(episode)]
+            for state in (state for state in states if rng.random() < misread):
+                thing = rng.integers(len(state))
+                state[thing] = int(state[thing] + rng.integers(1, len(self._values[thing]))) % len(
+                    self._values[thing]
+                )
+            for skill, (before, after) in zip(episode[2], itertools.pairwise(states), strict=True):
+                if rng.random() < wrong_labels:
+                    skill = names[(names.index(skill) + rng.integers(1, len(names))) % len(names)]
+                line = len(transitions) + 2
+                transitions.append(
+                    Transition(f"job {number}", episode[0], line, skill, tuple(before), tuple(after))
+                )
+        return Traces(self.variables, transitions)
+
+    def requests(self, traces: Traces, skills: Collection[str], seed: int) -> Iterator[tuple[State, State]]:
+        """Endless starts and goals that `skills` reach, 1 to 12 steps apart, unseen where the world allows."""
+        world, rng = self._world, np.random.default_rng([seed, 2])
+        seen = {state for step in traces.transitions for state in (step.before, step.after)}
+        if len({self.numbers(state) for state in self._states} - seen) < 12:
+            seen = set()
+        for steps in itertools.cycle(range(1, 13)):
+            if self.numbers(start := world.random_state(rng)) not in seen:
+                goals = (
+                    one
+                    for one in world.states_apart(start, steps, rng, skills)
+                    if self.numbers(one) not in seen
+                )
+                yield from ((start, goal) for goal in itertools.islice(goals, 1))
+
+    def outcomes(
+        self, domain: Domain, requests: Iterable[tuple[State, State]]
+    ) -> Iterator[tuple[str, list[str]]]:
+        """`solved`, `refused` or `wrong` for each request, as the world judges, and the plan."""
+        usable = np.array([not skill.fault for skill in domain.skills])
+        distances = Distances(Space(domain), usable)
+        for start, goal in requests:
+            state, end = (tuple((self._first + self.numbers(one)).tolist()) for one in (start, goal))
+            problem = Problem(state, np.isin(np.arange(len(domain.facts)), end), usable)
+            plans = search(distances, problem, lambda: None).plans
+            skills, confidence = [domain.skills[number] for number in (plans[0][0] if plans else ())], 1.0
+            for skill in skills:
+                doubts = [1 - doubt.certainty for doubt in skill.doubts if domain.holds(state, doubt.facts)]
+                confidence *= skill.reliability * float(np.prod(doubts))
+                state = domain.predict(state, skill)
+            names = [skill.name for skill in skills]
+            if not plans or confidence < _LEAST_CONFIDENCE:
+                yield "refused", names
+            else:
+                yield "solved" if self._world.run(start, names) == goal else "wrong", names
+
+    def answer(self, question: Question) -> bool:
+        """Whether the skill runs only where the fact holds, or only where it does not."""
+        world = self._world
+        thing, value = world.results.get(question.fact) or question.fact.rsplit(" is ", 1)
+        runs = Counter(
+            world.value(one, thing) == value for one in self._states if world.after(one, question.skill)
+        )
+        return not runs[not question.holds]
+
+    def _visited(self, episode: Episode) -> list[State]:
+        states = [episode[1]]
+        for skill in episode[2]:
+            states.append(self._world.after(states[-1], skill) or ())
+        return states
