@@ -15,7 +15,7 @@ import numpy as np
 
 from cefito_core.domain.ground import State
 from cefito_core.planning.facts.estimate import Distances, Estimate
-from cefito_core.planning.facts.shortlist import Shortlister
+from cefito_core.planning.facts.shortlist import Shortlister, Shortlists
 from cefito_core.planning.facts.space import Bools, Children, Floats, Ints
 from cefito_core.planning.graphs import BEST_K
 from cefito_core.planning.request import Poll
@@ -23,6 +23,8 @@ from cefito_core.planning.request import Poll
 STEP_WORK = 300  # what a step costs however few its successors are, counted in successors
 ROUNDING = 1 - 1e-9
 _FEWEST_KEPT = 4
+_MOST_CELLS = 2_000_000  # things times successors in one step; each array of them then takes 16 MB
+_MOST_SEEN = 1_500_000  # states of one pass, which then take some 250 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +45,25 @@ class Beam:
         self, distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister | None, known: float
     ) -> None:
         """known: the toll of a plan in hand. It looks for plans that are as cheap, or cheaper."""
-        self._gpu = gpu if problem.steps is None else None
         self._space, self._problem, self._poll = distances.space, problem, poll
         self._estimate = Estimate(distances, problem.accepted, problem.allowed)
+        self._gpu = (
+            Shortlists(gpu, problem.allowed, self._estimate) if gpu and problem.steps is None else None
+        )
         self.plans: dict[tuple[int, ...], float] = {}
         self._bound, self._known = known / ROUNDING, known * ROUNDING
 
     def run(self, breadth: int, work: int) -> bool:
         """One pass. Returns whether it missed nothing."""
         problem, missed = self._problem, math.inf
+        breadth = min(breadth, _MOST_CELLS // len(problem.start))
         states, spent = np.array(problem.start)[:, None], np.zeros(1)
         floor = float(self._estimate(states)[0])
         seen = {_keys(states)[0]: 0.0}
         trail: list[tuple[Ints, Ints]] = []
         while len(spent) and floor < self._bound:
             self._poll()
-            if work < 0:
+            if work < 0 or len(seen) > _MOST_SEEN:
                 return False
             width_for = functools.partial(_width, breadth, len(spent))
             (parents, skills, children, tolls), count = self._expand(states, spent, width_for, seen)
@@ -85,14 +90,9 @@ class Beam:
         self, states: Ints, spent: Floats, width_for: Callable[[int], int], seen: dict[bytes, float]
     ) -> tuple[Children, int]:
         """The successors, of which a GPU leaves out those that would not be kept, and the number of all."""
-        allowed = self._problem.allowed
-        if self._gpu and (
-            best := self._gpu.expand(
-                states, spent, allowed, self._estimate, self._bound, width_for, seen, _keys
-            )
-        ):
+        if self._gpu and (best := self._gpu.expand(states, spent, self._bound, width_for, seen, _keys)):
             return best
-        children = self._space.expand(states, allowed)
+        children = self._space.expand(states, self._problem.allowed)
         return children, len(children.skills)
 
     def _select(
