@@ -16,7 +16,6 @@ find_package(std_msgs REQUIRED)
 set(interfaces
   msg/CameraImage.msg
   msg/Candidate.msg
-  msg/ExplainedPlan.msg
   msg/Fact.msg
   msg/Facts.msg
   msg/Goal.msg
@@ -25,10 +24,8 @@ set(interfaces
   srv/CheckSkill.srv
   srv/Explore.srv
   action/Achieve.action
-  action/ComputePlan.action
   action/ExecuteSkill.action
   action/PlanFor.action
-  action/ReachGoal.action
 )
 list(TRANSFORM interfaces PREPEND "${PROJECT_SOURCE_DIR}/interfaces:")
 if(SKBUILD)

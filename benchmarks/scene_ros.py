@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from cefito.action import ReachGoal
+from cefito.action import Achieve
 
 from cefito_core import Planner
 from cefito_core.console import console
@@ -27,7 +27,7 @@ from cefito_ros.demo.scene_node import SceneNode
 from cefito_ros.demo.simulate import EXECUTOR_SETTINGS, PLANNER_SETTINGS, scene_parameters
 
 DRAWER_TASKS = (1, 4, 5)  # those that need the drawer open
-_ENDINGS = {code: name.lower() for name, code in vars(ReachGoal.Result).items() if type(code) is int}
+_ENDINGS = {code: name.lower() for name, code in vars(Achieve.Result).items() if type(code) is int}
 
 
 class DisturbedScene(SceneNode):

@@ -12,6 +12,7 @@ from cefito.action import ExecuteSkill
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
 
+from cefito_ros.runtime.lease import Lease
 from cefito_ros.runtime.spin import run_node
 from cefito_ros.runtime.ticker import Ticker
 
@@ -22,18 +23,21 @@ class SkillServer(Node, ABC):
     """Serves `execute_skill`, one skill at a time. Keyword arguments are those of `Node`.
 
     `run` and `halt` have threads of their own, so the node's subscriptions and clients work meanwhile.
-    progress: `run` may set it, from 0 to 1; it is sent as feedback.
+    progress, holding: `run` may set them, from 0 to 1 and while the gripper holds something. They are sent
+    as feedback.
     """
 
-    finish_timeout_s = 30.0  # after SIGINT or SIGTERM, for the skill to stop
+    finish_timeout_s = 30.0  # after a signal, for the skill to stop
 
     def __init__(self, node_name: str = "skill_server", **options: Any) -> None:
         super().__init__(node_name, **options)
-        self.progress = 0.0
+        self.progress, self.holding = 0.0, False
         self.__ticker = Ticker(self)
-        self.__busy = self.__stopping = False
+        self.__busy = self.__stopping = self.__had_client = False
         self.__fault = ""
+        self.__stop = threading.Event()
         self.__action = self.resolve_service_name("execute_skill")
+        self.__lease = Lease(self, self.__action)
         ActionServer(
             self,
             ExecuteSkill,
@@ -58,13 +62,20 @@ class SkillServer(Node, ABC):
 
     @classmethod
     def main(cls) -> None:
-        """Serve until SIGINT or SIGTERM, which halt a running skill."""
+        """Serve until SIGINT, SIGTERM, SIGHUP or SIGQUIT, which halt a running skill."""
         run_node(cls)
 
     def finishing(self) -> bool:
         """For `run_node`."""
         self.__stopping = True
         return self.__busy
+
+    def destroy_node(self) -> None:
+        """Halts a skill that still runs, as after an error in one of the node's callbacks."""
+        if self.__busy and not self.__stop.is_set():
+            self.__stop.set()
+            _Job(self.halt).join(self.finish_timeout_s)
+        super().destroy_node()
 
     def __admit(self, goal: Any) -> GoalResponse:
         obstacle = "another skill runs" if self.__busy else "stopping" if self.__stopping else self.__fault
@@ -73,57 +84,65 @@ class SkillServer(Node, ABC):
         return GoalResponse.REJECT if obstacle else GoalResponse.ACCEPT
 
     def __begin(self, handle: Any) -> None:
-        self.__busy = True
+        self.__busy, self.__had_client, self.__stop = True, False, threading.Event()
+        self.__lease.begin(bytes(handle.goal_id.uuid), handle.request.lease_s)
         handle.execute()
 
     async def __execute(self, handle: Any) -> Any:
         try:
-            problem = await self.__perform(handle)
+            reason, problem = await self.__perform(handle)
         finally:
             self.__busy = False
-        if handle.is_cancel_requested:
+        if self.__fault:
+            handle.abort()
+        elif handle.is_cancel_requested:
             handle.canceled()
         else:
-            (handle.abort if problem else handle.succeed)()
-        return ExecuteSkill.Result(message=self.__fault or problem)
+            (handle.abort if reason or problem else handle.succeed)()
+        return ExecuteSkill.Result(
+            message=self.__fault or problem or reason,
+            interrupted=bool(reason),
+            halt_failed=bool(self.__fault),
+        )
 
-    async def __perform(self, handle: Any) -> str:
-        """Why the skill did not run to its end; empty if it did."""
-        stop, had_client = threading.Event(), False
-        self.progress = reported = 0.0
-        if reason := self.__reason_to_stop(handle):
-            return reason
-        skill = _Job(lambda: self.run(handle.request.action, stop.is_set))
+    async def __perform(self, handle: Any) -> tuple[str, str]:
+        """Why the skill was told to stop, and what `run` raised. Both are empty if it ran to its end."""
+        self.progress, reported = 0.0, ExecuteSkill.Feedback()
+        while not (reason := self.__reason_to_stop(handle)) and not self.__lease.granted:
+            await self.__ticker.tick()
+        if reason:
+            return reason, ""
+        should_stop = self.__stop.is_set
+        skill = _Job(lambda: self.run(handle.request.action, should_stop))
         while not reason:
             await self.__ticker.tick()
             ended = not skill.is_alive()
-            if self.progress != reported:
-                reported = self.progress
-                handle.publish_feedback(ExecuteSkill.Feedback(progress=float(reported)))
+            feedback = ExecuteSkill.Feedback(progress=float(self.progress), holding=bool(self.holding))
+            if feedback != reported:
+                handle.publish_feedback(reported := feedback)
             if ended:
                 break
-            # A skill that never ends by itself must not outlive the executor that would have ended it.
-            has_client = self.count_subscribers(f"{self.__action}/_action/feedback") > 0
-            reason = (
-                "Its client went away." if had_client and not has_client else self.__reason_to_stop(handle)
-            )
-            had_client |= has_client
+            reason = self.__reason_to_stop(handle)
         if reason:
-            stop.set()
+            self.get_logger().info(f"Halting {handle.request.action!r}. {reason}")
+            self.__stop.set()
             await self.__halt()
         await self.__outwait(skill)
         if reason or skill.problem:
             await self.__halt()
-        return skill.problem or reason
+        return reason, skill.problem
 
     def __reason_to_stop(self, handle: Any) -> str:
-        return (
-            "Canceled."
-            if handle.is_cancel_requested
-            else "The server was stopped."
-            if self.__stopping
-            else ""
-        )
+        if handle.is_cancel_requested:
+            return "Canceled."
+        if self.__stopping:
+            return "The server was stopped."
+        if self.__lease.has_lapsed():
+            return f"Its sender did not renew its lease within {handle.request.lease_s:g} s."
+        # A sender that gives no lease, such as `ros2 action send_goal`, is known only by its subscription.
+        has_client = self.count_subscribers(f"{self.__action}/_action/feedback") > 0
+        self.__had_client |= has_client
+        return "Its client went away." if self.__had_client and not has_client else ""
 
     async def __halt(self) -> None:
         await self.__outwait(halting := _Job(self.halt))

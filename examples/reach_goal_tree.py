@@ -10,23 +10,24 @@ from pathlib import Path
 
 import py_trees
 import rclpy
-from cefito.action import ComputePlan, ReachGoal
+from cefito.action import Achieve, PlanFor
+from cefito.msg import CameraImage
 from py_trees.common import ComparisonExpression, Status
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
-from cefito_core.data.pictures import read_picture
-from cefito_ros.adapters.behaviours import ExecuteToGoal, PlanForGoal
-from cefito_ros.images import to_image
+from cefito_core.data.media.pictures import read_picture
+from cefito_ros.adapters.behaviours import AchieveGoal, PlanForGoal
+from cefito_ros.runtime.images import to_image
 
 
 def build_tree(picture: Path) -> py_trees.behaviour.Behaviour:
-    goal = to_image(read_picture(picture))
+    goal = [CameraImage(image=to_image(read_picture(picture)))]
     sure = ComparisonExpression("plan.confidence", 0.7, lambda found, wanted: found >= wanted)
     children = [
-        PlanForGoal("plan", ComputePlan.Goal(goal_image=goal, wait_for_new_frame=True)),
+        PlanForGoal("plan", PlanFor.Goal(goal_images=goal, wait_for_new_frame=True)),
         py_trees.behaviours.CheckBlackboardVariableValue("sure enough?", sure),
-        ExecuteToGoal("execute", ReachGoal.Goal(goal_image=goal, max_skills=12)),
+        AchieveGoal("execute", Achieve.Goal(goal_images=goal, max_skills=12)),
     ]
     return py_trees.composites.Sequence("reach the goal", memory=True, children=children)
 

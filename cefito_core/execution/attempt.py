@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cefito_core.execution.endings import Ending, RunEnded
 from cefito_core.execution.robot import Look, Robot, SkillCall, wait
-
-_STEADY_LOOKS = 3  # however slow the camera, one lucky frame never ends a skill
-_WATCH_PERIOD_S = 0.05
+from cefito_core.execution.watch import Watch
 
 
 @dataclass
@@ -19,6 +16,7 @@ class Attempt:
 
     complaint: how it failed by its server's word or by the clock; None if it ended as it should.
     disturbed: a hand was seen before the next clear look, so that look may not show the skill's own work.
+    intruder: what entered the scene, if the skill was stopped for that.
     """
 
     skill: str
@@ -26,6 +24,7 @@ class Attempt:
     complaint: str | None = None
     ran: bool = True
     disturbed: bool = False
+    intruder: str = ""
 
     def failure(self, after: Look, unmet: Sequence[str] | None, *, planned: bool) -> str | None:
         """How it failed, or None. Where facts could be read they decide, whatever the server said."""
@@ -59,25 +58,41 @@ class Attempt:
 
 async def follow(robot: Robot, call: SkillCall, skill: str, before: Look) -> Attempt:
     """Wait until the skill, which has just been sent, is over. On `RunEnded` the caller must `stop` it."""
-    watching, timeout_s = robot.settings.watch_skills, robot.settings.skill_timeout_s
-    overdue = f"ran past skill_timeout_s, {timeout_s:g} s"
-    if watching:
-        held = await _watch(robot, call, skill, before, timeout_s)
-        if not call.done and not call.lost:
-            call.cancel()
-            if not await wait(robot, lambda: call.done or call.lost, robot.settings.server_timeout_s):
-                raise RunEnded(Ending.SKILL_TIMEOUT, f"{skill!r} was told to stop, and runs on.")
-            if call.done:
-                return Attempt(skill, before, None if held else overdue, ran=not call.rejected)
-    elif not await wait(robot, lambda: call.done or call.lost, timeout_s):
+    settings, watch = robot.settings, Watch(robot, call, skill, before)
+    overdue = f"ran past skill_timeout_s, {settings.skill_timeout_s:g} s"
+    in_time = await wait(
+        robot,
+        lambda: call.done or call.lost or call.interrupted or watch.says_stop(),
+        settings.skill_timeout_s,
+    )
+    if call.interrupted:
+        raise RunEnded(
+            Ending.SKILL_INTERRUPTED, f"{skill!r} was stopped by someone else. {call.failure or ''}".strip()
+        )
+    if not in_time and not settings.watch_skills:
         raise RunEnded(Ending.SKILL_TIMEOUT, f"{skill!r} {overdue}.")
+    if stopping := not call.done and not call.lost:
+        call.cancel()
+        if not await wait(robot, lambda: call.done or call.lost, robot.settings.server_timeout_s):
+            raise RunEnded(Ending.SKILL_TIMEOUT, f"{skill!r} was told to stop, and runs on.")
     if not call.done:
         raise RunEnded(Ending.NO_SKILL_SERVER, f"The skill server went away during {skill!r}.")
+    if call.halt_failed:
+        raise failed_halt(call, skill)
     if call.rejected:
         return Attempt(skill, before, "was rejected", ran=False)
+    if watch.intruder:
+        return Attempt(skill, before, "was stopped", disturbed=True, intruder=watch.intruder)
+    if stopping:
+        return Attempt(skill, before, None if in_time else overdue)
     return Attempt(
         skill, before, None if call.failure is None else f"failed: {call.failure or 'no reason given'}"
     )
+
+
+def failed_halt(call: SkillCall, skill: str) -> RunEnded:
+    message = f"{skill!r} could not be halted: the robot may still be moving. {call.failure or ''}"
+    return RunEnded(Ending.HALT_FAILED, message.strip())
 
 
 async def stop(robot: Robot, call: SkillCall) -> None:
@@ -87,21 +102,3 @@ async def stop(robot: Robot, call: SkillCall) -> None:
         await wait(
             robot, lambda: call.done or call.lost, robot.settings.server_timeout_s, interruptible=False
         )
-
-
-async def _watch(robot: Robot, call: SkillCall, skill: str, before: Look, timeout_s: float) -> bool:
-    """Whether the skill's result came to hold steadily before it ended or ran out of time."""
-    deadline, since, looks = robot.now() + timeout_s, math.inf, 0
-    while not await wait(robot, lambda: call.done or call.lost, _WATCH_PERIOD_S):
-        asked_at = robot.now()
-        unmet = await robot.unmet(before.frames, skill, None)
-        if unmet is None or unmet:
-            since, looks = math.inf, 0
-        else:
-            # From the first answer to the last question: the least time that the frames can span.
-            since, looks = min(since, robot.now()), looks + 1
-            if looks >= _STEADY_LOOKS and asked_at - since >= robot.settings.steady_time_s:
-                return True
-        if robot.now() >= deadline:
-            break
-    return False

@@ -27,6 +27,8 @@ class Ending(Enum):
     OTHER_EXECUTOR = auto()
     NOT_ALLOWED = auto()
     RECORDING_FAILED = auto()
+    SKILL_INTERRUPTED = auto()
+    HALT_FAILED = auto()
 
 
 class RunEnded(Exception):

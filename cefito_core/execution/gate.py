@@ -6,11 +6,9 @@ import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from cefito_core.data.names import name_key
 from cefito_core.execution.endings import Ending, RunEnded
 from cefito_core.execution.robot import Look, Order, Robot, SkillCall
-
-# A plan that had to wait for longer than this is made again.
-MAX_PLAN_AGE_S = 0.5
 
 
 class Hold(Enum):
@@ -25,14 +23,13 @@ class Hold(Enum):
 class Proposal:
     """A skill that the policy wants to send.
 
-    asked_at, answered_at: of `look`. confirmed_at: when a person confirmed this skill, if one has.
+    asked_at: of `look`. confirmed_at: when a person confirmed this skill, if one has.
     """
 
     skill: str
     look: Look
     skills_run: int
     asked_at: float
-    answered_at: float
     confirmed_at: float | None
 
 
@@ -52,13 +49,14 @@ class Gate:
         _end_if_barred(robot, order, proposal)
         if robot.obstacle():
             return Hold.OBSTACLE
-        if proposal.asked_at < self.settled_at(robot) or robot.now() - proposal.answered_at > MAX_PLAN_AGE_S:
+        asked_at = proposal.asked_at
+        if asked_at < self.settled_at(robot) or is_stale(robot, look, asked_at) or robot.rules_changed():
             return Hold.OUTDATED
         lasting = look.irreversible is None or proposal.skill in look.irreversible
         if proposal.confirmed_at is None:
             if settings.confirm_steps or (settings.confirm_irreversible and lasting):
                 return Hold.UNCONFIRMED
-        elif proposal.asked_at < proposal.confirmed_at:  # the person may have reached in first
+        elif asked_at < proposal.confirmed_at:  # the person may have reached in first
             return Hold.OUTDATED
         self.running = robot.start(proposal.skill, () if order.explore else look.skills[1:])
         return self.running
@@ -77,11 +75,18 @@ class Gate:
         self._moved_at = robot.now()
 
 
+def is_stale(robot: Robot, look: Look, asked_at: float) -> bool:
+    """Whether the scene was last seen too long ago, however fresh the planner's answer is."""
+    return robot.now() - (asked_at + look.seen_after_s) > robot.settings.max_frame_age_s
+
+
 def _end_if_barred(robot: Robot, order: Order, proposal: Proposal) -> None:
     settings, skills = robot.settings, list(proposal.look.skills)
     budget = order.max_skills or settings.max_skills
     if interruption := robot.interruption():
         raise interruption
+    if name_key(proposal.skill) in map(name_key, proposal.look.forbidden):
+        raise RunEnded(Ending.PLANNER_FAILED, f"The planner offers {proposal.skill!r}, which is forbidden.")
     if order.dry_run or settings.dry_run:
         what = "Worth trying are" if order.explore else "The plan is"
         raise RunEnded(Ending.DRY_RUN, f"Dry run. {what} {skills}.")

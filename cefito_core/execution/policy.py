@@ -7,17 +7,19 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from dataclasses import replace
 from typing import NoReturn
 
-from cefito_core.execution.attempt import Attempt, follow, stop
+from cefito_core.execution.attempt import Attempt, failed_halt, follow, stop
 from cefito_core.execution.endings import Ending, RunEnded, Summary
-from cefito_core.execution.gate import Gate, Hold, Proposal
+from cefito_core.execution.gate import Gate, Hold, Proposal, is_stale
 from cefito_core.execution.headway import Curiosity, Headway
 from cefito_core.execution.journal import Journal
 from cefito_core.execution.robot import Look, Order, Phase, Robot, SkillCall, wait
 from cefito_core.planning.plan import Status
 
 _COVERED_PERIOD_S = 0.2
+_MOST_STALE_LOOKS = 5
 
 
 class Run:
@@ -35,7 +37,9 @@ class Run:
         self._started: list[str] = []
         self._failed: list[str] = []
         self._attempt: Attempt | None = None  # the last skill, until a look has judged it
-        self._asked_at = self._answered_at = self._covered_since = math.inf
+        self._call: SkillCall | None = None
+        self._intrusions = 0  # skills in a row that were stopped for a hand
+        self._asked_at = self._covered_since = math.inf
         self._question: str | None = None
         self._confirmed: dict[str, float] = {}
         self._note = ""
@@ -53,6 +57,8 @@ class Run:
             if self._started and self._gate.running:
                 await stop(self._robot, self._gate.running)
         self._gate.settled_at(self._robot)  # the settling time starts now, not with the next goal
+        if self._call and self._call.halt_failed:  # it matters more than why the skill was to stop
+            ending, message = Ending.HALT_FAILED, str(failed_halt(self._call, self._started[-1]))
         if self._started and self._gate.running:
             message += f" {self._started[-1]!r} has not answered its cancel: the robot may still be moving."
         return Summary(ending, message, self._started, self._failed)
@@ -74,32 +80,54 @@ class Run:
             if skill is None:
                 self._note = f"{self._note} Planning around {self._headway.avoided}.".strip()
             elif call := await self._send(skill, look):
-                self._started.append(skill)
-                self._confirmed, self._covered_since = {}, math.inf
-                self._report(Phase.EXECUTING, skill)
-                self._attempt = await follow(self._robot, call, skill, look)
-                if self._attempt.complaint is None:
-                    self._headway.remaining = look.skills[1:]
-                self._report(Phase.SETTLING, skill)
+                await self._follow(call, skill, look)
+
+    async def _follow(self, call: SkillCall, skill: str, look: Look) -> None:
+        robot, self._call = self._robot, call
+        self._started.append(skill)
+        self._confirmed, self._covered_since = {}, math.inf
+        self._report(Phase.EXECUTING, skill)
+        attempt = self._attempt = await follow(robot, call, skill, look)
+        if attempt.complaint is None:
+            self._headway.remaining = look.skills[1:]
+            robot.did(skill)
+        self._intrusions = self._intrusions + 1 if attempt.intruder else 0
+        if attempt.intruder:
+            robot.forget()
+            self._note = f"Stopped {skill!r}. {attempt.intruder}"
+        if self._intrusions >= robot.settings.max_failures:
+            raise RunEnded(
+                Ending.UNFAMILIAR_SCENE,
+                f"{self._note} That makes {self._intrusions} skills in a row. If it is the robot's own arm, "
+                "train on pictures that show it at work, or set stop_for_hands to false.",
+            )
+        self._report(Phase.SETTLING, skill)
 
     async def _look(self) -> Look:
         """Ask the planner about the scene at rest. A refusal may be someone walking past, so look again."""
-        robot, headway, refusals, covered = self._robot, self._headway, 0, False
+        robot, headway, refusals, stale, covered = self._robot, self._headway, 0, 0, False
         while True:
             await self._await_rest()
             self._report(Phase.AWAITING_CLEAR_VIEW if covered else Phase.PLANNING)
             self._asked_at = robot.now()
             explore = self._order.explore
             look = await (robot.suggest() if explore else robot.look(headway.avoided, headway.remaining))
-            self._answered_at = robot.now()
+            if look.refused and look.reveal:
+                self._note = f"{self._note} {look.reason}".strip()
+                look = replace(look, status=Status.PLANNED, skills=(look.reveal,))
             self._check_bundle(look)
             if not look.refused:
                 if covered:  # the hand may only just have left
                     self._gate.note_motion(robot)
-                return look
+                if not is_stale(robot, look, self._asked_at):
+                    return look
+                if (stale := stale + 1) >= _MOST_STALE_LOOKS:
+                    raise self._too_slow()
+                continue
             if look.sees_facts and look.cause == "covered":
                 self._note = "" if covered else f"Waiting for a clear view. {look.reason}"
                 covered, self._covered_since = True, min(self._covered_since, robot.now())
+                robot.forget()
                 if self._attempt:
                     self._attempt.disturbed = True
                 if robot.now() - self._covered_since >= robot.settings.clear_view_timeout_s:
@@ -140,6 +168,10 @@ class Run:
         attempt, self._attempt = self._attempt, None
         if attempt is None:
             return
+        if attempt.intruder:  # cut short, so neither a success nor a failure
+            if self._journal:
+                self._journal.end_episode()
+            return
         unmet = None
         if attempt.ran and look.sees_facts and look.frames:
             unmet = await self._robot.unmet(attempt.before.frames, attempt.skill, look.frames)
@@ -153,6 +185,13 @@ class Run:
             # Exploring picks what the bundle reads worst, and its misreading must not become a label.
             worked = attempt.worked(look, unmet, believed=self._order.explore and self._journal.heard_failure)
             self._journal.add(attempt.before, attempt.skill, look, worked)
+
+    def _too_slow(self) -> RunEnded:
+        return RunEnded(
+            Ending.PLANNER_FAILED,
+            f"{_MOST_STALE_LOOKS} plans in a row came more than {self._robot.settings.max_frame_age_s:g} s "
+            "after their scene was last seen. Make the planner quicker, or raise max_frame_age_s.",
+        )
 
     def _refusal(self, look: Look) -> RunEnded:
         settings = self._robot.settings
@@ -168,7 +207,7 @@ class Run:
         """The running skill, or None if the scene must be looked at again first."""
         self._confirmed = {skill: self._confirmed[skill]} if skill in self._confirmed else {}
         while True:
-            times = self._asked_at, self._answered_at, self._confirmed.get(skill)
+            times = self._asked_at, self._confirmed.get(skill)
             answer = self._gate.send(
                 self._robot, self._order, Proposal(skill, look, len(self._started), *times)
             )

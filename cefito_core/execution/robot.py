@@ -35,7 +35,9 @@ class Look:
     """The planner's answer for one new frame from each camera.
 
     skills: the plan or, when exploring, the skills worth trying, the most instructive first.
-    reason, cause: of a refusal, as in `Plan`.
+    reason, cause, reveal: of a refusal, as in `Plan`.
+    forbidden: the skills that the goal or the planner rules out.
+    seen_after_s: from the question to the last frame known to show this scene.
     irreversible: those of `skills` that cannot be undone; None where the planner does not say.
     sees_facts: the bundle can check a skill's effect. fixed_length: it can never say that a goal is reached.
     """
@@ -49,10 +51,29 @@ class Look:
     frames: Frames = field(default_factory=dict)
     sees_facts: bool = False
     fixed_length: bool = False
+    reveal: str = ""
+    forbidden: tuple[str, ...] = ()
+    seen_after_s: float = 0.0
 
     @property
     def refused(self) -> bool:
         return self.status in (Status.UNFAMILIAR_SCENE, Status.UNCERTAIN)
+
+
+@dataclass(frozen=True, eq=False)
+class Glance:
+    """What one frame from each camera shows while a skill runs.
+
+    intruder: what foreign thing covers the scene, in a sentence; empty if none does.
+    achieved: the frames can be read, and show all that the skill should bring about.
+    place: the camera where the skill's result shows, and x and y as shares of its frame.
+    """
+
+    asked_at: float
+    intruder: str = ""
+    achieved: bool = False
+    frames: Frames = field(default_factory=dict)
+    place: tuple[str, float, float] | None = None
 
 
 class Phase(Enum):
@@ -83,6 +104,18 @@ class SkillCall(Protocol):
     def failure(self) -> str | None:
         """Once it is done: the server's reason if it did not succeed, which may be empty."""
 
+    @property
+    def interrupted(self) -> bool:
+        """Whether someone other than its sender has told it to stop."""
+
+    @property
+    def halt_failed(self) -> bool:
+        """Whether its server has said that it could not stop the robot."""
+
+    @property
+    def holding(self) -> bool:
+        """Whether its server says that the gripper holds something."""
+
     def cancel(self) -> None: ...
 
 
@@ -107,11 +140,23 @@ class Robot(Protocol):
     async def suggest(self) -> Look:
         """Choose skills worth trying from frames taken after this call; never one declared irreversible."""
 
-    async def unmet(self, before: Frames, skill: str, after: Frames | None) -> Sequence[str] | None:
-        """The facts that `skill` should have brought about and has not; None if the bundle cannot tell.
+    async def unmet(self, before: Frames, skill: str, after: Frames) -> Sequence[str] | None:
+        """The facts that `skill` should have brought about and has not; None if the bundle cannot tell."""
 
-        Without `after`, frames taken after this call are used.
+    def glance(self, skill: str, before: Frames) -> Glance | None:
+        """The next frames since `start`, or None until they have been read. It may raise, and never waits.
+
+        before: the frames from which `skill` started; empty where its result is of no interest.
         """
+
+    def did(self, skill: str) -> None:
+        """Tell the planner's memory of what is hidden that this skill has run to its end."""
+
+    def forget(self) -> None:
+        """Drop that memory: something hidden may have changed unseen."""
+
+    def rules_changed(self) -> bool:
+        """Whether the planner has taken another bundle, or other forbidden skills, since its last answer."""
 
     def obstacle(self) -> RunEnded | None:
         """Why no skill can be sent at this moment, as the ending that it becomes if it lasts."""

@@ -18,6 +18,10 @@ class PolicySettings(BaseModel):
         default=False, description="Wait for a call to confirm_step before each skill that cannot be undone."
     )
     allow_exploring: bool = Field(default=False, description="Serve goals that ask to explore.")
+    stop_for_hands: bool = Field(
+        default=True,
+        description="Cancel a skill when something foreign enters the scene. Acts with recipe facts only.",
+    )
     watch_skills: bool = Field(
         default=False,
         description="End each skill once the camera shows its result. Needs a bundle of recipe facts.",
@@ -26,13 +30,19 @@ class PolicySettings(BaseModel):
         default=1.0,
         ge=0,
         le=600,
-        description="With watch_skills: how long a result must hold without a break.",
+        description="With watch_skills: how long a result must hold, with nothing moving near it.",
     )
     settle_time_s: float = Field(
         default=0.5,
         ge=0,
         le=600,
         description="Pause between a skill and the next look. Cover the delay of a camera without stamps.",
+    )
+    max_frame_age_s: float = Field(
+        default=1.0,
+        ge=0.05,
+        le=3600,
+        description="Act on a plan only if the camera showed its scene this recently.",
     )
     skill_timeout_s: float = Field(
         default=120.0, ge=0.1, le=86400, description="The longest that a skill may run."

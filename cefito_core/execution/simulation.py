@@ -15,7 +15,7 @@ from cefito_core.execution.endings import Ending, RunEnded, Summary
 from cefito_core.execution.gate import Gate
 from cefito_core.execution.journal import Journal
 from cefito_core.execution.policy import Run
-from cefito_core.execution.robot import Frames, Look, Order, Phase, SkillCall
+from cefito_core.execution.robot import Frames, Glance, Look, Order, Phase, SkillCall
 from cefito_core.execution.settings import PolicySettings
 from cefito_core.planning.plan import Status
 from cefito_core.planning.planner import Goal, Planner, Scene
@@ -33,6 +33,9 @@ class _EndedCall:
     lost: bool = False
     rejected: bool = False
     failure: str | None = None
+    interrupted: bool = False
+    halt_failed: bool = False
+    holding: bool = False
 
     def cancel(self) -> None:
         """There is nothing left to stop."""
@@ -62,8 +65,20 @@ class Simulation(ABC):
     async def suggest(self) -> Look:
         raise RunEnded(Ending.UNSUITABLE_BUNDLE, "Exploring needs a bundle of recipe facts.")
 
-    async def unmet(self, before: Frames, skill: str, after: Frames | None) -> Sequence[str] | None:
+    async def unmet(self, before: Frames, skill: str, after: Frames) -> Sequence[str] | None:
         return None
+
+    def glance(self, skill: str, before: Frames) -> Glance | None:
+        return None
+
+    def did(self, skill: str) -> None:
+        return None
+
+    def forget(self) -> None:
+        return None
+
+    def rules_changed(self) -> bool:
+        return False
 
     def now(self) -> float:
         return self._time_s
@@ -127,8 +142,8 @@ class PlannedSimulation(Simulation):
         skills = tuple(self._planner.experiments(seen))
         return Look(status, skills, seen.reason, seen.cause, frames=frames, sees_facts=True)
 
-    async def unmet(self, before: Frames, skill: str, after: Frames | None) -> Sequence[str] | None:
-        return self._planner.unmet(_scene(before), skill, _scene(after or self._shoot()))
+    async def unmet(self, before: Frames, skill: str, after: Frames) -> Sequence[str] | None:
+        return self._planner.unmet(_scene(before), skill, _scene(after))
 
     def _shoot(self) -> Frames:
         shot = self._camera()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any, ClassVar
 
-from cefito.action import Achieve, ComputePlan, ReachGoal
+from cefito.action import Achieve, PlanFor
 from cefito.msg import Plan
 from py_trees.behaviour import Behaviour
 from py_trees.common import Access, Status
@@ -90,24 +90,18 @@ class _ActionBehaviour(Behaviour):
 
 
 class PlanForGoal(_ActionBehaviour):
-    """Calls `compute_plan`. Succeeds with a plan or when the goal is already reached; a refusal fails."""
+    """Calls `plan_for`. Succeeds with a plan or when the goal is already reached; a refusal fails."""
 
-    _TYPE, _ACTION = ComputePlan, "compute_plan"
+    _TYPE, _ACTION = PlanFor, "plan_for"
 
     def _judge(self, result: Any) -> tuple[bool, str]:
         return result.error_code == result.SUCCESS, result.error_message or str(list(result.plan.actions))
 
 
-class ExecuteToGoal(_ActionBehaviour):
-    """Calls `reach_goal`. Succeeds only when the camera shows the goal, so a dry run fails."""
+class AchieveGoal(_ActionBehaviour):
+    """Calls `achieve`. Succeeds only when the camera shows the goal, so a dry run fails."""
 
-    _TYPE, _ACTION = ReachGoal, "reach_goal"
+    _TYPE, _ACTION = Achieve, "achieve"
 
     def _judge(self, result: Any) -> tuple[bool, str]:
         return result.outcome == result.GOAL_REACHED, result.message
-
-
-class AchieveGoal(ExecuteToGoal):
-    """Calls `achieve`, whose goal may be in words or from several cameras."""
-
-    _TYPE, _ACTION = Achieve, "achieve"

@@ -21,9 +21,9 @@ from cefito_core.errors import CefitoError, UnknownActionError
 from cefito_core.planning.request import needs_facts
 from cefito_core.planning.vocabulary import offer
 from cefito_ros.planner.goals import Pictures
-from cefito_ros.planner.topic import LATCHED
 from cefito_ros.runtime.cameras import UNNAMED
 from cefito_ros.runtime.images import to_image
+from cefito_ros.runtime.qos import LATCHED
 
 _PATIENCE_S = 10.0  # for each further step, once the planner has been found
 

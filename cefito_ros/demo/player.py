@@ -15,8 +15,8 @@ from std_msgs.msg import Header
 
 from cefito_ros.demo.network import Network
 from cefito_ros.planner.goals import Goal, read_view
-from cefito_ros.planner.topic import LATCHED
 from cefito_ros.runtime.images import to_image
+from cefito_ros.runtime.qos import LATCHED
 
 
 class Player(Node):
@@ -25,23 +25,21 @@ class Player(Node):
     def __init__(self, network: Network) -> None:
         super().__init__("cefito_demo")
         self._network, self._frame = network, Image()
-        self._heard = msg.ExplainedPlan()
+        self._heard = msg.Plan()
         self._camera = self.create_publisher(Image, "image", 1)
         self._goals = self.create_publisher(msg.Goal, "plan/goal", LATCHED)
-        self.create_subscription(msg.ExplainedPlan, "plan/explained", self._receive, LATCHED)
+        self.create_subscription(msg.Plan, "plan", self._receive, LATCHED)
         self.create_timer(0.1, self._film)
         network.add(self)
 
     def ask(self, frame: NDArray[np.uint8], goal: NDArray[np.uint8] | None, wants: Sequence[str] = ()) -> Any:
-        """The `ExplainedPlan` that the planner publishes for this very frame and goal."""
+        """The `Plan` that the planner publishes for this very frame and goal."""
         number = self._frame.header.stamp.sec + 1
         self._frame = to_image(frame, Header(stamp=Time(sec=number)))
         images = [] if goal is None else [msg.CameraImage(image=to_image(goal))]
         self._goals.publish(msg.Goal(images=images, wants=wants))
         expected = number, Goal.of(read_view(images) if images else None, wants).id
-        self._network.wait(
-            lambda: (self._heard.plan.frame_stamp.sec, self._heard.plan.goal_id) == expected, "a plan"
-        )
+        self._network.wait(lambda: (self._heard.frame_stamp.sec, self._heard.goal_id) == expected, "a plan")
         return self._heard
 
     def _film(self) -> None:

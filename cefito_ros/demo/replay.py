@@ -21,6 +21,6 @@ def replay(bundle: Path, picture: Path) -> None:
         console.print("Started cefito_planner. Playing a recorded run on /image, its goal on /plan/goal.")
         player = Player(network)
         for moment, frame in zip(moments, take.frames, strict=True):
-            plans.append(player.ask(frame, take.goal).plan)
+            plans.append(player.ask(frame, take.goal))
             print(f"Frame {moment}. {describe(plans[-1])}", flush=True)
     save_picture(draw(take.frames[0], take.goal, plans[0]), picture)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from cefito.action import ExecuteSkill, ReachGoal
+from cefito.action import Achieve, ExecuteSkill
+from cefito.msg import CameraImage
 from numpy.typing import NDArray
 from pydantic import Field
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
@@ -36,7 +37,7 @@ class SceneSettings(NodeSettings):
         DEMO_SEED, ge=0, le=2**31 - 1, description="Varies the arm, cube and skills. Read at start."
     )
     show_motion: bool = Field(True, description="Render during skills too, which is slower.")
-    autostart: bool = Field(True, description="Send reach_goal once planner and executor are up.")
+    autostart: bool = Field(True, description="Send the goal once planner and executor are up.")
 
 
 class SceneNode(Node):
@@ -56,7 +57,7 @@ class SceneNode(Node):
         self._camera = self.create_publisher(Image, "image", 1)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._goal_topic = self.create_publisher(Image, "goal_image", latched)
-        self._client = ActionClient(self, ReachGoal, "reach_goal")
+        self._client = ActionClient(self, Achieve, "achieve")
         ActionServer(
             self,
             ExecuteSkill,
@@ -88,8 +89,10 @@ class SceneNode(Node):
         return bool(self._client.server_is_ready() and self._camera.get_subscription_count())
 
     def pursue(self, max_skills: int = 0, on_feedback: Callable[[Any], None] | None = None) -> Call:
-        """Send the task's goal picture to `reach_goal`."""
-        goal = ReachGoal.Goal(goal_image=to_image(self.goal, self._header()), max_skills=max_skills)
+        """Send the task's goal picture to `achieve`."""
+        goal = Achieve.Goal(
+            goal_images=[CameraImage(image=to_image(self.goal, self._header()))], max_skills=max_skills
+        )
         return Call(self._client, goal, on_feedback)
 
     async def perform(self, skill: str, handle: Any) -> None:

@@ -18,7 +18,12 @@ from cefito_ros.planner.messages import describe
 
 # Software rendering on a busy machine can take seconds, and the simulated camera has no delay.
 PLANNER_SETTINGS = {"replan_rate_hz": 1.0, "frame_timeout_s": 10.0}
-EXECUTOR_SETTINGS = {"settle_time_s": 0.2, "plan_timeout_s": 60.0, "server_timeout_s": 30.0}
+EXECUTOR_SETTINGS = {
+    "settle_time_s": 0.2,
+    "plan_timeout_s": 60.0,
+    "server_timeout_s": 30.0,
+    "max_frame_age_s": 10.0,
+}
 
 
 def scene_parameters(**values: Any) -> list[Parameter]:

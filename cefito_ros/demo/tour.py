@@ -25,21 +25,21 @@ def tour(bundle: Path, picture: Path) -> None:
         player = Player(network)
         for question in QUESTIONS:
             frame, goal = frames[question.frame], frames.get(question.goal)
-            answer = player.ask(frame, goal, question.wants)
-            print("\n".join(_report(question, answer)), flush=True)
-            panels.append(draw(frame, question.wants if goal is None else goal, answer.plan))
+            plan = player.ask(frame, goal, question.wants)
+            print("\n".join(_report(question, plan)), flush=True)
+            panels.append(draw(frame, question.wants if goal is None else goal, plan))
     print()
     save_picture(stack(panels), picture)
     console.print(f"Next: cefito inspect {bundle}")
 
 
-def _report(question: Question, answer: Any) -> list[str]:
-    plan, goal = answer.plan, question.goal or " and ".join(f'"{want}"' for want in question.wants)
+def _report(question: Question, plan: Any) -> list[str]:
+    goal = question.goal or " and ".join(f'"{want}"' for want in question.wants)
     lines = [f"\n{question.title}. Frame: {question.frame}. Goal: {goal}."]
     if plan.status not in (plan.PLANNED, plan.GOAL_REACHED):
         return [*lines, f"  {describe(plan)}"]
     lines += [] if plan.actions else [f"  {describe(plan)}"]
-    purposes = answer.explanation or [""] * len(plan.actions)  # a sequence bundle gives none
+    purposes = plan.explanation or [""] * len(plan.actions)  # a sequence bundle gives none
     for number, (skill, purpose) in enumerate(zip(plan.actions, purposes, strict=True), 1):
         lines.append(f"  {number}. {skill:28}{purpose}")
     verdict = "reaches" if _reaches(question, plan.actions) else "does NOT reach"

@@ -1,13 +1,12 @@
-"""`cefito_executor`: serves `achieve` and `reach_goal` with the planner and the user's `execute_skill`."""
+"""`cefito_executor`: serves `achieve` with the planner and the user's `execute_skill`."""
 
 from __future__ import annotations
 
 from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cefito.action import Achieve, ReachGoal
+from cefito.action import Achieve
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
 from std_srvs.srv import Trigger
@@ -25,7 +24,14 @@ from cefito_ros.runtime.spin import run_node
 from cefito_ros.runtime.ticker import Ticker
 
 _SUCCESSES = (Ending.GOAL_REACHED, Ending.EXPLORED)
-_SWITCHES = ("dry_run", "confirm_steps", "confirm_irreversible", "watch_skills", "allow_exploring")
+_SWITCHES = (
+    "dry_run",
+    "confirm_steps",
+    "confirm_irreversible",
+    "stop_for_hands",
+    "watch_skills",
+    "allow_exploring",
+)
 
 
 class ExecutorNode(Node):
@@ -41,18 +47,17 @@ class ExecutorNode(Node):
         self._current: tuple[RosRobot, Run] | None = None
         self._stopping = False
         self.create_service(Trigger, "confirm_step", self._confirm)
-        for kind, name in ((Achieve, "achieve"), (ReachGoal, "reach_goal")):
-            action = self.resolve_service_name(name)  # Jazzy does not apply remappings to an action's name
-            ActionServer(
-                self,
-                kind,
-                action,
-                self._execute,
-                goal_callback=self._admit,
-                handle_accepted_callback=partial(self._begin, action),
-                cancel_callback=lambda _: CancelResponse.ACCEPT,
-                result_timeout=60,  # each kept goal holds its pictures
-            )
+        self._action = self.resolve_service_name("achieve")  # Jazzy does not remap an action's name
+        ActionServer(
+            self,
+            Achieve,
+            self._action,
+            self._execute,
+            goal_callback=self._admit,
+            handle_accepted_callback=self._begin,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            result_timeout=60,  # each kept goal holds its pictures
+        )
         switches = ", ".join(f"{name}: {getattr(parameters.current, name)}" for name in _SWITCHES)
         self.get_logger().info(f"Ready. {switches}.")
 
@@ -75,9 +80,9 @@ class ExecutorNode(Node):
         self.get_logger().warning(f"Rejected a goal: {obstacle}")
         return GoalResponse.REJECT
 
-    def _begin(self, action: str, handle: Any) -> None:
+    def _begin(self, handle: Any) -> None:
         # Set here, since other goals can arrive before execution starts.
-        robot, dataset = RosRobot(self._links, handle, action), self._settings.current.dataset
+        robot, dataset = RosRobot(self._links, handle, self._action), self._settings.current.dataset
         if dataset and dataset not in self._journals:
             self._journals[dataset] = Journal(Path(dataset).expanduser().absolute())
         self._current = robot, Run(robot, robot.order, self._gate, self._journals.get(dataset), self._tries)

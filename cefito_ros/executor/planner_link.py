@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
-from cefito.action import ComputePlan, PlanFor
-from cefito.msg import CameraImage, Plan
+from cefito.action import PlanFor
+from cefito.msg import CameraImage, Plan, PlannerInfo
 from cefito.srv import CheckSkill, Explore
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.node import Node
 
 from cefito_core.execution.endings import Ending, RunEnded
-from cefito_core.execution.robot import Frames, Look, Robot, wait
+from cefito_core.execution.robot import Frames, Glance, Look, Robot, wait
 from cefito_core.planning.plan import Status
 from cefito_ros.executor.settings import ExecutorSettings
-from cefito_ros.runtime.call import Call, planner_name
+from cefito_ros.runtime.call import GHOST_NOTE, Call, servers_of
 from cefito_ros.runtime.images import to_image, to_rgb
 from cefito_ros.runtime.parameters import Parameters
+from cefito_ros.runtime.qos import LATCHED
 
 Code = PlanFor.Result
 _STATUSES = {getattr(Plan, status.name): status for status in Status}
@@ -30,63 +32,100 @@ class PlannerLink:
 
     def __init__(self, node: Node, parameters: Parameters[ExecutorSettings]) -> None:
         self._node, self._parameters = node, parameters
-        # Servers are found in the order in which they were made, so compute_plan comes last on both sides.
-        self._check_skill = node.create_client(CheckSkill, planner_name(node, "check_skill"))
-        self._suggest_skills = node.create_client(Explore, planner_name(node, "suggest_skills"))
-        self._plan_for = ActionClient(node, PlanFor, planner_name(node, "plan_for"))
-        self._compute_plan = ActionClient(node, ComputePlan, planner_name(node, "compute_plan"))
+        self._info: PlannerInfo | None = None  # as in the last answer
+        self._heard: PlannerInfo | None = None  # on the topic, since the last question
+        self._glance: tuple[Any, float] | None = None  # its future, and when it was asked for
+        node.create_subscription(PlannerInfo, "planner_info", self._hear, LATCHED)
+        self._check_skill = node.create_client(CheckSkill, "check_skill")
+        self._suggest_skills = node.create_client(Explore, "suggest_skills")
+        self._action = str(node.resolve_service_name("plan_for"))  # Jazzy does not remap an action's name
+        self._plan_for = ActionClient(node, PlanFor, self._action)
 
-    async def plan(self, robot: Robot, question: Any, *, one_picture: bool) -> Any:
-        """The `PlanFor` result for its goal `question`.
+    def rivals(self) -> RunEnded | None:
+        """Of two planners the quicker one answers, whatever the other forbids."""
+        if len(servers_of(self._node, self._action)) <= 1:
+            return None
+        return RunEnded(Ending.NO_PLANNER, f"Several planners serve {self._action}. Keep one. {GHOST_NOTE}")
 
-        one_picture: the question fits `compute_plan`, which serves if a planner offers nothing else.
-        """
+    def rules_changed(self) -> bool:
+        return self._heard is not None and self._heard != self._info
+
+    async def plan(self, robot: Robot, question: Any) -> Any:
+        """The `PlanFor` result for its goal `question`."""
         question.wait_for_new_frame = question.return_frames = True
-        question.deadline = self._deadline()
-        if one_picture:
-            either = (self._plan_for, self._compute_plan)
-            await self._find(robot, lambda: any(c.server_is_ready() for c in either), "compute_plan")
-            if not self._plan_for.server_is_ready():
-                result = await self._act(robot, self._compute_plan, _narrowed(question), "compute_plan")
-                # Only plan_for is bound by the planner's forbidden_actions, so it wins if it has appeared.
-                if not self._plan_for.server_is_ready():
-                    return Code(
-                        error_code=result.error_code, error_message=result.error_message, plan=result.plan
-                    )
-        return await self._act(robot, self._plan_for, question, "plan_for")
-
-    async def suggest(self, robot: Robot, forbidden: Sequence[str]) -> Look:
-        request = Explore.Request(forbidden_actions=forbidden, return_frames=True)
-        answer = await self._ask(robot, self._suggest_skills, request, "suggest_skills")
-        if answer.planner.model == "sequence":
-            raise RunEnded(Ending.UNSUITABLE_BUNDLE, answer.error_message)
-        _end_on_error(answer)
-        return Look(
-            _REFUSALS.get(answer.error_code, Status.PLANNED),
-            tuple(skill for skill in answer.skills if skill not in answer.planner.irreversible),
-            answer.error_message,
-            answer.cause,
-            irreversible=tuple(answer.irreversible),
-            frames=_decoded(answer.frames),
-            sees_facts=True,
-        )
-
-    async def unmet(self, robot: Robot, before: Frames, skill: str, after: Frames | None) -> list[str] | None:
-        request = CheckSkill.Request(before=_encoded(before), skill=skill, after=_encoded(after or {}))
-        answer = await self._ask(robot, self._check_skill, request, "check_skill")
-        _end_on_error(answer)
-        return list(answer.unmet) if answer.readable else None
-
-    async def _act(self, robot: Robot, client: ActionClient, goal: Any, name: str) -> Any:
-        await self._find(robot, client.server_is_ready, name)
-        call = Call(client, goal)
+        question.deadline, client = self._deadline(), self._plan_for
+        await self._find(robot, client.server_is_ready, "plan_for")
+        self._heard, call = None, Call(client, question)
         try:
             await wait(robot, lambda: call.done or not client.server_is_ready(), self._patience_s())
         finally:
             call.cancel()
         if call.result is None:
-            raise self._absent(name)
+            raise self._absent("plan_for")
+        self._info = call.result.planner
         return call.result
+
+    async def suggest(self, robot: Robot, forbidden: Sequence[str]) -> Look:
+        request = Explore.Request(forbidden_actions=forbidden, return_frames=True)
+        self._heard = None
+        answer = await self._ask(robot, self._suggest_skills, request, "suggest_skills")
+        self._info = answer.planner
+        if answer.planner.model == "sequence":
+            raise RunEnded(Ending.UNSUITABLE_BUNDLE, answer.error_message)
+        _end_on_error(answer)
+        return Look(
+            _REFUSALS.get(answer.error_code, Status.PLANNED),
+            tuple(answer.skills),
+            answer.error_message,
+            answer.cause,
+            irreversible=tuple(answer.irreversible),
+            frames=_decoded(answer.frames),
+            sees_facts=True,
+            forbidden=(*forbidden, *answer.planner.forbidden_actions),
+            seen_after_s=answer.seen_after_s,
+        )
+
+    async def unmet(self, robot: Robot, before: Frames, skill: str, after: Frames) -> list[str] | None:
+        request = CheckSkill.Request(before=_encoded(before), skill=skill, after=_encoded(after))
+        answer = await self._ask(robot, self._check_skill, request, "check_skill")
+        _end_on_error(answer)
+        return list(answer.unmet) if answer.readable else None
+
+    def glance(self, skill: str, before: Frames) -> Glance | None:
+        """As in `Robot`. A skill that cannot be watched any more must not run on, so that ends the run."""
+        client, now = self._check_skill, time.monotonic()
+        if self._glance is None and client.service_is_ready():
+            request = CheckSkill.Request(
+                before=_encoded(before),
+                skill=skill,
+                running=True,
+                return_frames=bool(before),
+                deadline=self._deadline(),
+            )
+            self._glance = client.call_async(request), now
+        future, asked_at = self._glance or (None, now)
+        if future is None or not future.done():
+            if not client.service_is_ready() or now - asked_at > self._patience_s():
+                raise self._absent("check_skill")
+            return None
+        self._glance, answer = None, future.result()
+        _end_on_error(answer)
+        return Glance(
+            asked_at,
+            intruder=answer.reason if answer.cause == "covered" else "",
+            achieved=answer.readable and not answer.unmet,
+            frames=_decoded(answer.frames),
+            place=next(((fact.camera, fact.x, fact.y) for fact in answer.results), None),
+        )
+
+    def drop_glance(self) -> None:
+        """Its answer would be about an earlier skill."""
+        if self._glance and not self._glance[0].done():
+            self._check_skill.remove_pending_request(self._glance[0])
+        self._glance = None
+
+    def _hear(self, info: PlannerInfo) -> None:
+        self._heard = info
 
     async def _ask(self, robot: Robot, client: Any, request: Any, name: str) -> Any:
         await self._find(robot, client.service_is_ready, name)
@@ -102,11 +141,11 @@ class PlannerLink:
         return future.result()
 
     async def _find(self, robot: Robot, is_ready: Any, name: str) -> None:
-        if not await wait(robot, is_ready, self._parameters.current.server_timeout_s):
-            raise self._absent(name)
+        if not await wait(robot, lambda: is_ready() and not self.rivals(), robot.settings.server_timeout_s):
+            raise self.rivals() or self._absent(name)
 
     def _absent(self, name: str) -> RunEnded:
-        where = planner_name(self._node, name)
+        where = self._node.resolve_service_name(name)
         return RunEnded(
             Ending.NO_PLANNER, f"No planner answers on {where}. Start cefito_planner in this namespace."
         )
@@ -118,8 +157,8 @@ class PlannerLink:
         return self._parameters.current.plan_timeout_s + self._parameters.current.server_timeout_s
 
 
-def look_of(result: Any) -> Look:
-    """A `PlanFor` result as the policy reads it. Raises `RunEnded` for an error."""
+def look_of(result: Any, forbidden: Sequence[str]) -> Look:
+    """A `PlanFor` result as the policy reads it, or `RunEnded` for an error. forbidden: by the request."""
     plan, planner = result.plan, result.planner
     status = _STATUSES.get(plan.status)
     if status not in _REFUSALS.values():
@@ -130,26 +169,21 @@ def look_of(result: Any) -> Look:
         status,
         tuple(plan.actions),
         plan.reason,
-        result.cause,
+        plan.cause,
         plan.task,
-        (*result.irreversible, *planner.irreversible) if planner.model else None,
+        (*plan.irreversible, *planner.irreversible) if planner.model else None,
         _decoded(result.frames),
         sees_facts=planner.model == "facts",
         fixed_length=planner.fixed_length,
+        reveal=plan.reveal,
+        forbidden=(*forbidden, *planner.forbidden_actions),
+        seen_after_s=result.seen_after_s,
     )
 
 
 def _end_on_error(answer: Any) -> None:
     if answer.error_code != Code.SUCCESS and answer.error_code not in _REFUSALS:
         raise RunEnded(Ending.PLANNER_FAILED, f"The planner failed: {answer.error_message}")
-
-
-def _narrowed(question: Any) -> Any:
-    shared = ("task", "forbidden_actions", "prefer", "wait_for_new_frame", "deadline")
-    goal = ComputePlan.Goal(**{name: getattr(question, name) for name in shared})
-    if question.goal_images:
-        goal.goal_image = question.goal_images[0].image
-    return goal
 
 
 def _decoded(images: Sequence[Any]) -> Frames:

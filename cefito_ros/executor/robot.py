@@ -1,31 +1,25 @@
-"""The policy's `Robot` for one goal of `achieve` or `reach_goal`."""
+"""The policy's `Robot` for one goal of `achieve`."""
 
 from __future__ import annotations
 
 import time
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cefito.action import Achieve, ExecuteSkill, PlanFor, ReachGoal
-from cefito.msg import CameraImage, Plan
+from cefito.action import Achieve, ExecuteSkill, PlanFor
+from cefito.msg import Plan
 from rclpy.node import Node
 
 from cefito_core.execution.endings import Ending, RunEnded, Summary
-from cefito_core.execution.robot import Frames, Look, Order, Phase, SkillCall
+from cefito_core.execution.robot import Frames, Glance, Look, Order, Phase, SkillCall
 from cefito_ros.executor.planner_link import PlannerLink, look_of
 from cefito_ros.executor.settings import ExecutorSettings
-from cefito_ros.executor.skill_link import GHOST_NOTE, SkillLink, servers_of
+from cefito_ros.executor.skill_link import SkillLink
+from cefito_ros.runtime.call import GHOST_NOTE, servers_of
 from cefito_ros.runtime.parameters import Parameters
 from cefito_ros.runtime.ticker import Ticker
-
-# `ReachGoal` has fewer outcomes and phases than `Achieve`; these are the nearest.
-_IN_REACH_GOAL = {
-    "UNSUITABLE_BUNDLE": "PLANNER_FAILED",
-    "OTHER_EXECUTOR": "NO_SKILL_SERVER",
-    "RECORDING_FAILED": "SHUT_DOWN",
-    "AWAITING_CLEAR_VIEW": "PLANNING",
-}
 
 
 @dataclass(frozen=True)
@@ -46,10 +40,10 @@ class RosRobot:
         self.shutting_down = False
         self._links, self._handle, self._action = links, handle, action
         self._log = links.node.get_logger()
-        self._is_reach_goal = isinstance(handle.request, ReachGoal.Goal)
-        self._goal = _widened(handle.request) if self._is_reach_goal else handle.request
+        self._goal = handle.request
         self.order = Order(self._goal.max_skills, self._goal.dry_run, self._goal.explore)
-        self._answer = PlanFor.Result()
+        self._plan = Plan()
+        self.forget()
 
     @property
     def settings(self) -> ExecutorSettings:
@@ -75,37 +69,58 @@ class RosRobot:
             task=goal.task,
             forbidden_actions=[*goal.forbidden_actions, *avoid],
             prefer=list(prefer),
+            memory=self._memory,
+            done=list(self._done),
         )
-        self._answer = await self._links.planner.plan(self, question, one_picture=self._is_reach_goal)
-        return look_of(self._answer)
+        answer = await self._links.planner.plan(self, question)
+        self._plan = answer.plan
+        return look_of(answer, question.forbidden_actions)
 
     async def suggest(self) -> Look:
         if self._goal.goal_images or self._goal.wants or self._goal.about:
             raise RunEnded(Ending.NOT_ALLOWED, "Exploring pursues no goal. Give either a goal or explore.")
         look = await self._links.planner.suggest(self, self._goal.forbidden_actions)
         # Suggestions are no plan, and must not look like one to a client that would run it.
-        plan = Plan(reason=look.reason or "waiting: exploring follows no plan")
-        self._answer = PlanFor.Result(plan=plan, cause=look.cause)
+        self._plan = Plan(reason=look.reason or "waiting: exploring follows no plan", cause=look.cause)
         return look
 
-    async def unmet(self, before: Frames, skill: str, after: Frames | None) -> Sequence[str] | None:
+    async def unmet(self, before: Frames, skill: str, after: Frames) -> Sequence[str] | None:
         return await self._links.planner.unmet(self, before, skill, after)
+
+    def glance(self, skill: str, before: Frames) -> Glance | None:
+        return self._links.planner.glance(skill, before)
+
+    def did(self, skill: str) -> None:
+        self._done.append(skill)
+
+    def forget(self) -> None:
+        self._memory = uuid.uuid4().hex
+        self._done: list[str] = []
+
+    def rules_changed(self) -> bool:
+        return self._links.planner.rules_changed()
 
     def obstacle(self) -> RunEnded | None:
         if len(servers_of(self._links.node, self._action)) > 1:
             message = f"Another executor also serves {self._action}, and both would drive the robot."
             return RunEnded(Ending.OTHER_EXECUTOR, f"{message} Stop one. {GHOST_NOTE}")
-        return self._links.skills.obstacle()
+        return self._links.planner.rivals() or self._links.skills.obstacle()
 
     def others_ended(self) -> float:
         return self._links.skills.others_ended()
 
     def start(self, skill: str, following: Sequence[str]) -> SkillCall:
-        goal = ExecuteSkill.Goal(action=skill, task=self._answer.plan.task, following_actions=list(following))
+        self._links.planner.drop_glance()
+        goal = ExecuteSkill.Goal(
+            action=skill,
+            task=self._plan.task,
+            following_actions=list(following),
+            lease_s=self.settings.skill_lease_s,
+        )
         return self._links.skills.start(goal)
 
     def report(self, phase: Phase, skill: str, skills_run: int, note: str) -> None:
-        plan = self._answer.plan
+        plan = self._plan
         if note:
             self._log.warning(note)
         if phase is Phase.EXECUTING:
@@ -116,34 +131,26 @@ class RosRobot:
             self._log.info(
                 f"Next is {skill!r}{of_plan}. To run it: ros2 service call {service} std_srvs/srv/Trigger"
             )
-        kind = ReachGoal.Feedback if self._is_reach_goal else Achieve.Feedback
-        feedback = kind(phase=_code(kind, phase.name), action=skill, skills_run=skills_run, plan=plan)
-        if not self._is_reach_goal:
-            feedback.explanation, feedback.message = self._answer.explanation, note
+        feedback = Achieve.Feedback(
+            phase=getattr(Achieve.Feedback, phase.name),
+            action=skill,
+            skills_run=skills_run,
+            plan=plan,
+            explanation=plan.explanation,
+            message=note,
+        )
         self._handle.publish_feedback(feedback)
 
     def result(self, summary: Summary) -> Any:
-        """The result message of the goal's own action."""
-        kind = ReachGoal.Result if self._is_reach_goal else Achieve.Result
-        result = kind(
-            outcome=_code(kind, summary.ending.name),
+        plan = self._plan
+        return Achieve.Result(
+            outcome=getattr(Achieve.Result, summary.ending.name),
             message=summary.message,
             executed_actions=summary.started,
-            plan=self._answer.plan,
+            failed_actions=summary.failed,
+            plan=plan,
+            cause=plan.cause,
+            differences=plan.differences,
+            explanation=plan.explanation,
+            irreversible=plan.irreversible,
         )
-        if not self._is_reach_goal:
-            result.failed_actions = summary.failed
-            for name in ("cause", "differences", "explanation", "irreversible"):
-                setattr(result, name, getattr(self._answer, name))
-        return result
-
-
-def _code(kind: Any, name: str) -> int:
-    return int(getattr(kind, name if hasattr(kind, name) else _IN_REACH_GOAL[name]))
-
-
-def _widened(goal: Any) -> Any:
-    """A goal of `reach_goal` as one of `achieve`."""
-    image, shared = goal.goal_image, ("task", "forbidden_actions", "max_skills", "dry_run")
-    images = [CameraImage(image=image)] if image.data or image.width or image.height else []
-    return Achieve.Goal(goal_images=images, **{name: getattr(goal, name) for name in shared})

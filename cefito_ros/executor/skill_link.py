@@ -14,26 +14,20 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_action_status_default
 
 from cefito_core.execution.endings import Ending, RunEnded
-from cefito_ros.runtime.call import Call
+from cefito_ros.runtime.call import GHOST_NOTE, Call, servers_of
+from cefito_ros.runtime.lease import Renewer
 
 _ACTIVE = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
-# DDS lists a process that was killed until its lease has run out.
-GHOST_NOTE = "One that was killed counts for up to 20 s."
-
-
-def servers_of(node: Node, action: str) -> set[bytes]:
-    """One id for each server of the action with this full name. A restarted server has a new id."""
-    return {
-        bytes(info.endpoint_gid) for info in node.get_publishers_info_by_topic(f"{action}/_action/status")
-    }
 
 
 class SkillLink:
     def __init__(self, node: Node) -> None:
         self._node = node
         self.name = str(node.resolve_service_name("execute_skill"))
+        self.renewer = Renewer(node, self.name)
         self.client = ActionClient(node, ExecuteSkill, self.name)
         self._own: deque[bytes] = deque(maxlen=64)
+        self.canceling: set[bytes] = set()  # the goals last reported so, whoever canceled them
         self._busy_servers: set[bytes] = set()  # with a skill that someone else sent
         self._others_ended = -math.inf
         node.create_subscription(
@@ -63,12 +57,14 @@ class SkillLink:
         return math.inf if self._busy_servers else self._others_ended
 
     def start(self, goal: Any) -> SentSkill:
-        call = Call(self.client, goal)
-        self._own.append(call.goal_id)
-        return SentSkill(self, call)
+        sent = SentSkill(self, goal)
+        self._own.append(sent.goal_id)
+        return sent
 
     def _note_status(self, message: GoalStatusArray) -> None:
         active = (goal.goal_info.goal_id for goal in message.status_list if goal.status in _ACTIVE)
+        canceling = (goal for goal in message.status_list if goal.status == GoalStatus.STATUS_CANCELING)
+        self.canceling = {bytes(goal.goal_info.goal_id.uuid) for goal in canceling} or self.canceling
         if any(bytes(goal_id.uuid) not in self._own for goal_id in active):
             self._busy_servers = self.servers()
         elif self._busy_servers:
@@ -78,8 +74,11 @@ class SkillLink:
 class SentSkill:
     """The policy's `SkillCall`."""
 
-    def __init__(self, link: SkillLink, call: Call) -> None:
-        self._link, self._call = link, call
+    def __init__(self, link: SkillLink, goal: Any) -> None:
+        self.holding = False
+        self._link, self._lease_s = link, goal.lease_s
+        self._call = Call(link.client, goal, self._note_feedback, self._hold_lease)
+        self.goal_id = self._call.goal_id
         self._sent_to = link.servers()
 
     @property
@@ -102,5 +101,22 @@ class SentSkill:
     def failure(self) -> str | None:
         return None if self._call.succeeded else getattr(self._call.result, "message", "")
 
+    @property
+    def interrupted(self) -> bool:
+        call = self._call
+        told = call.canceled or self.goal_id in self._link.canceling
+        return not call.cancel_wanted and (told or getattr(call.result, "interrupted", False))
+
+    @property
+    def halt_failed(self) -> bool:
+        return bool(getattr(self._call.result, "halt_failed", False))
+
     def cancel(self) -> None:
         self._call.cancel()
+
+    def _note_feedback(self, feedback: Any) -> None:
+        self.holding = feedback.holding
+
+    def _hold_lease(self) -> None:
+        call = self._call
+        self._link.renewer.hold(self.goal_id, self._lease_s, lambda: not (call.done or call.cancel_wanted))

@@ -13,6 +13,7 @@ from std_msgs.msg import Header
 
 from cefito_core.planning.picture import draw_facts
 from cefito_core.planning.request import needs_facts
+from cefito_ros.planner.messages import facts_of
 from cefito_ros.planner.pace import Pace
 from cefito_ros.planner.pictures import Display
 from cefito_ros.planner.search import Searcher
@@ -20,7 +21,6 @@ from cefito_ros.planner.settings import PlannerSettings
 from cefito_ros.planner.worker import Cancelled, Job
 from cefito_ros.runtime.cameras import Cameras, View
 
-_HOLDS = 0.5
 _Seen = tuple[msg.Facts, NDArray[np.uint8] | None]
 
 
@@ -74,9 +74,5 @@ def _look(view: View, drawn: bool, searcher: Searcher, _: Cancelled) -> _Seen:
     if not seen.familiar:
         return msg.Facts(reason=seen.reason), None
     probabilities, places = planner.see(seen), planner.locate(seen)
-    facts = []
-    for skill, probability in probabilities.items():
-        camera, x, y = places[skill] if probability >= _HOLDS else ("", -1, -1)
-        facts.append(msg.Fact(skill=skill, probability=probability, camera=camera, x=float(x), y=float(y)))
     picture = draw_facts(view.pictures, probabilities, places) if drawn else None
-    return msg.Facts(readable=True, facts=facts), picture
+    return msg.Facts(readable=True, facts=facts_of(probabilities, places)), picture

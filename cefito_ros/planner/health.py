@@ -55,18 +55,20 @@ def goal_status(goals: GoalTopics) -> DiagnosticStatus:
     )
 
 
-def planner_status(planner: Planner | None, topic: PlanTopic, *, broken: bool) -> DiagnosticStatus:
-    """broken: the last configure failed."""
+def planner_status(
+    planner: Planner | None, topic: PlanTopic, *, broken: bool, fault: str
+) -> DiagnosticStatus:
+    """broken: the last configure failed. fault: why a new bundle was not taken."""
     plan = topic.latest
     level = DiagnosticStatus.WARN
-    if broken or topic.failed:
+    if broken or fault or topic.failed:
         level = DiagnosticStatus.ERROR
     elif plan.status in (msg.Plan.PLANNED, msg.Plan.GOAL_REACHED):
         level = DiagnosticStatus.OK
     return _status(
         "planner",
         level,
-        describe(plan),
+        fault or describe(plan),
         model=planner.model if planner else "",
         device=planner.device if planner else "",
         device_note=planner.device_note if planner else "",

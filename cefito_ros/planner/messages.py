@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cefito import msg
@@ -14,6 +14,9 @@ from cefito_ros.planner.goals import Goal
 from cefito_ros.runtime.cameras import View
 from cefito_ros.runtime.images import to_image
 
+Place = tuple[str, float, float]  # a camera, and x and y as shares of its frame
+HOLDS = 0.5
+
 
 def plan_message(plan: Plan, view: View, goal: Goal, bundle_id: str, now: Any, asked: float = 0) -> msg.Plan:
     """now: the header's stamp. asked: when the request arrived, as a `time.monotonic()` value."""
@@ -21,6 +24,7 @@ def plan_message(plan: Plan, view: View, goal: Goal, bundle_id: str, now: Any, a
         header=Header(stamp=now, frame_id=view.frame_id),
         status=getattr(msg.Plan, plan.status.name),
         reason=plan.reason,
+        cause=plan.cause,
         task=plan.task,
         actions=plan.actions,
         energy=float(plan.energy),
@@ -36,6 +40,10 @@ def plan_message(plan: Plan, view: View, goal: Goal, bundle_id: str, now: Any, a
             )
             for other in plan.alternatives
         ],
+        differences=plan.differences,
+        explanation=plan.explanation,
+        irreversible=plan.irreversible,
+        cost=float(plan.cost),
         frame_stamp=view.stamp,
         goal_stamp=goal.stamp,
         goal_id=goal.id,
@@ -44,15 +52,13 @@ def plan_message(plan: Plan, view: View, goal: Goal, bundle_id: str, now: Any, a
     )
 
 
-def reasons(plan: Plan) -> dict[str, Any]:
-    """The fields that `ExplainedPlan` and the result of `PlanFor` add to a plan."""
-    return {
-        "cause": plan.cause,
-        "differences": plan.differences,
-        "explanation": plan.explanation,
-        "irreversible": plan.irreversible,
-        "cost": float(plan.cost),
-    }
+def facts_of(probabilities: Mapping[str, float], places: Mapping[str, Place]) -> list[msg.Fact]:
+    """From `Planner.see` and `Planner.locate`."""
+    facts = []
+    for skill, probability in probabilities.items():
+        camera, x, y = places[skill] if probability >= HOLDS else ("", -1, -1)
+        facts.append(msg.Fact(skill=skill, probability=probability, camera=camera, x=float(x), y=float(y)))
+    return facts
 
 
 def frame_messages(view: View) -> list[msg.CameraImage]:
@@ -65,15 +71,14 @@ def frame_messages(view: View) -> list[msg.CameraImage]:
 def info_message(planner: Planner | None, forbidden: Sequence[str]) -> msg.PlannerInfo:
     if planner is None:
         return msg.PlannerInfo(forbidden_actions=forbidden)
-    manifest = planner.manifest
     return msg.PlannerInfo(
         bundle_id=planner.bundle_id,
         model=planner.model,
         cameras=planner.cameras,
         skills=planner.actions,
-        fixed_length=planner.model == "sequence" and manifest.min_steps > 0,
+        fixed_length=planner.model == "sequence" and planner.manifest.min_steps > 0,
         forbidden_actions=forbidden,
-        irreversible=manifest.knowledge.irreversible,
+        irreversible=planner.irreversible,
     )
 
 

@@ -14,23 +14,25 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from std_srvs.srv import Trigger
 
+from cefito_core import Planner
 from cefito_core.errors import CefitoError
 from cefito_ros.planner import health
-from cefito_ros.planner.action import PlanActions
+from cefito_ros.planner.action import PlanAction
+from cefito_ros.planner.bundle import BundleSource
 from cefito_ros.planner.facts import FactsTopic
 from cefito_ros.planner.goals import Goal, GoalTopics
-from cefito_ros.planner.lifecycle import load_planner, survive_invalid_transitions
+from cefito_ros.planner.lifecycle import survive_invalid_transitions
 from cefito_ros.planner.messages import info_message
 from cefito_ros.planner.pictures import PlanPictures
 from cefito_ros.planner.search import Searcher
 from cefito_ros.planner.services import SkillServices
 from cefito_ros.planner.settings import PlannerSettings
-from cefito_ros.planner.topic import LATCHED, PlanTopic
+from cefito_ros.planner.topic import PlanTopic
 from cefito_ros.planner.waiting import Queue
 from cefito_ros.planner.worker import Job, Worker
-from cefito_ros.runtime.call import planner_name
 from cefito_ros.runtime.cameras import Cameras, camera_topics
 from cefito_ros.runtime.parameters import Parameters
+from cefito_ros.runtime.qos import LATCHED
 from cefito_ros.runtime.spin import run_node
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
@@ -46,6 +48,7 @@ class PlannerNode(LifecycleNode):
         super().__init__("cefito_planner", **options)
         self._settings = Parameters(self, PlannerSettings, self._announce)
         self._configured = self._settings.current
+        self._source = BundleSource()
         self._searcher: Searcher | None = None
         self._cameras: Cameras | None = None  # set exactly while the node is active
         self._camera_topics: dict[str, str] = {}
@@ -57,13 +60,11 @@ class PlannerNode(LifecycleNode):
         pictures = PlanPictures(self)
         self._topic = PlanTopic(self, pictures)
         self._facts = FactsTopic(self)
-        self._info_publisher = self.create_publisher(
-            msg.PlannerInfo, planner_name(self, "planner_info"), LATCHED
-        )
+        self._info_publisher = self.create_publisher(msg.PlannerInfo, "planner_info", LATCHED)
         self._goals = GoalTopics(self, self._advance)
         self._requests = Queue(self, self._advance)
         SkillServices(self, self._requests, lambda: self._info)
-        self._actions = PlanActions(
+        self._action = PlanAction(
             self, self._requests, self._goals, pictures, self._settings, lambda: self._info
         )
         self._worker = Worker(self, self._advance)
@@ -82,16 +83,14 @@ class PlannerNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._configured = self._settings.current
         try:
-            planner = load_planner(self._configured)
+            planner = self._source.load(self._configured)
             self._camera_topics = camera_topics(self._configured.cameras, planner.cameras)
         except Exception as error:  # rclpy would swallow it without a word
             self.get_logger().error(str(error) if isinstance(error, CefitoError) else traceback.format_exc())
             self._broken = True
             self._stop(f"{_UNCONFIGURED} {error}")
             return TransitionCallbackReturn.FAILURE
-        self.get_logger().info(f"Loaded bundle {planner.bundle_id}. {planner.device_note}")
-        self._searcher, self._broken = Searcher(planner), False
-        self._topic.use_bundle(planner.bundle_id)
+        self._use(planner)
         return self._stop(_INACTIVE)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -123,8 +122,24 @@ class PlannerNode(LifecycleNode):
 
     def destroy_node(self) -> None:
         self._worker.close()
-        self._actions.destroy()
+        self._source.close()
+        self._action.destroy()
         super().destroy_node()
+
+    def _use(self, planner: Planner) -> None:
+        self.get_logger().info(f"Loaded bundle {planner.bundle_id}. {planner.device_note}")
+        self._searcher, self._broken = Searcher(planner), False
+        self._topic.use_bundle(planner.bundle_id)
+
+    def _follow_bundle(self) -> None:
+        """Take a bundle that was amended, or that the parameter now names."""
+        settings = self._configured.model_copy(update={"bundle": self._settings.current.bundle})
+        if self._searcher and (planner := self._source.successor(self._searcher.planner, settings)):
+            self._use(planner)
+            cause = self._requests.closed or "There is a new bundle."
+            self._topic.withdraw(cause)
+            self._facts.withdraw(cause)
+            self._announce()
 
     def _stop(self, cause: str) -> TransitionCallbackReturn:
         if self._cameras is not None:
@@ -146,6 +161,7 @@ class PlannerNode(LifecycleNode):
             self._info = info
             self._info_publisher.publish(info)
             self._facts.bundle_id = info.bundle_id
+            self._requests.restart()
         self._advance()
 
     def _advance(self) -> None:
@@ -201,17 +217,18 @@ class PlannerNode(LifecycleNode):
 
     def _report(self) -> None:
         self._explained = ""
+        self._follow_bundle()
         self._advance()
         planner = self._searcher.planner if self._searcher else None
         statuses = [
-            health.planner_status(planner, self._topic, broken=self._broken),
+            health.planner_status(planner, self._topic, broken=self._broken, fault=self._source.fault),
             health.goal_status(self._goals),
         ]
         if self._cameras is not None:
             timeout_s = self._settings.current.frame_timeout_s
             statuses += health.camera_statuses(self._cameras, timeout_s)
             problem = self._cameras.problem(timeout_s)
-            self._warn_once(self._goals.problem(), problem)
+            self._warn_once(self._goals.problem(), problem, self._source.fault)
             if problem:
                 self._facts.withdraw(problem)
         name = self.get_fully_qualified_name().lstrip("/")

@@ -6,12 +6,9 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from cefito_core import Observation, Plan, Planner
 from cefito_core.errors import DeadlineError
-from cefito_core.planning.facts.explain import WaysBack
-from cefito_core.planning.facts.space import Space
 from cefito_core.planning.request import Request
 from cefito_core.planning.vocabulary import Vocabulary
 from cefito_ros.planner.goals import Goal, Pictures, fingerprint
@@ -32,13 +29,6 @@ class Searcher:
     def spelled(self, skills: Sequence[str]) -> list[str]:
         """Those skills as the bundle spells them. Raises UnknownActionError."""
         return [self.planner.actions[number] for number in self._vocabulary.skills(skills)]
-
-    @cached_property
-    def never_undone(self) -> set[str]:
-        """The skills of a facts bundle that change something for good."""
-        assert self.planner.manifest.domain is not None
-        ways_back = WaysBack(Space(self.planner.manifest.domain))
-        return {skill for number, skill in enumerate(self.planner.actions) if ways_back.never_undone(number)}
 
     def look(self, view: View) -> Observation:
         if self._last is None or self._last[0] != view:

@@ -14,7 +14,7 @@ _TOPIC_ONLY = " For the plan topic; requests bring their own."
 
 class PlannerSettings(CameraSettings):
     autostart: bool = Field(True, description="Configure and activate without a lifecycle manager.")
-    bundle: str = Field("", description="The folder that `cefito train` wrote." + _AT_CONFIGURE)
+    bundle: str = Field("", description="The folder that `cefito train` wrote. A change acts within seconds.")
     device: Literal["auto", "cuda", "cpu"] = Field(
         "auto", description="Where the networks run; cuda fails without a working GPU." + _AT_CONFIGURE
     )
@@ -32,9 +32,7 @@ class PlannerSettings(CameraSettings):
     )
     task: str = Field("", description="Plan only this task; empty: the planner chooses." + _TOPIC_ONLY)
     steps: int = Field(0, ge=0, le=255, description="The exact length; 0: the planner chooses." + _TOPIC_ONLY)
-    forbidden_actions: list[str] = Field(
-        [], description="Skills that no plan may use, but for those of compute_plan, which brings its own."
-    )
+    forbidden_actions: list[str] = Field([], description="Skills that no plan may use.")
     deadline_s: float = Field(
         0.0,
         ge=0,

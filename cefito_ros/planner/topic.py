@@ -1,30 +1,27 @@
-"""The latched topics `plan` and `plan/explained`: when to replan, and when to withdraw."""
+"""The latched topic `plan`: when to replan, and when to withdraw."""
 
 from __future__ import annotations
 
 import math
 import time
 from functools import partial
-from typing import Any
 
 from cefito import msg
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 
 from cefito_core import Plan
 from cefito_core.errors import DeadlineError
 from cefito_core.planning.request import Request
 from cefito_ros.planner.goals import Goal
-from cefito_ros.planner.messages import describe, plan_message, reasons
+from cefito_ros.planner.messages import describe, plan_message
 from cefito_ros.planner.pace import Pace
 from cefito_ros.planner.pictures import PlanPictures
 from cefito_ros.planner.search import Searcher
 from cefito_ros.planner.settings import PlannerSettings
 from cefito_ros.planner.worker import Cancelled, Job
 from cefito_ros.runtime.cameras import Cameras, View
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+from cefito_ros.runtime.qos import LATCHED
 
 
 class PlanTopic:
@@ -36,7 +33,6 @@ class PlanTopic:
     def __init__(self, node: Node, pictures: PlanPictures) -> None:
         self._node, self._pictures = node, pictures
         self._publisher = node.create_publisher(msg.Plan, "plan", LATCHED)
-        self._explained = node.create_publisher(msg.ExplainedPlan, "plan/explained", LATCHED)
         self.latest = msg.Plan()
         self.failed = False
         self.bundle_id = ""
@@ -117,7 +113,7 @@ class PlanTopic:
             self._followed = list(answer.actions) or self._followed
             self._renewed = time.monotonic()
             now = self._node.get_clock().now().to_msg()
-            self._publish(plan_message(answer, view, goal, self.bundle_id, now), **reasons(answer))
+            self._publish(plan_message(answer, view, goal, self.bundle_id, now))
             self._pictures.show(view, goal, answer)
 
     def _publish_none(self, reason: str) -> None:
@@ -131,9 +127,8 @@ class PlanTopic:
         message.header = Header(stamp=self._node.get_clock().now().to_msg())
         self._publish(message)
 
-    def _publish(self, message: msg.Plan, **why: Any) -> None:
+    def _publish(self, message: msg.Plan) -> None:
         self._publisher.publish(message)
-        self._explained.publish(msg.ExplainedPlan(plan=message, **why))
         changed = (message.status, message.actions) != (self.latest.status, self.latest.actions)
         self.latest = message
         if self.failed:

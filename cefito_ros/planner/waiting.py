@@ -22,14 +22,14 @@ from cefito_ros.planner.worker import Cancelled, Job
 from cefito_ros.runtime.camera import nanoseconds
 from cefito_ros.runtime.cameras import Cameras, View
 
-Code = PlanFor.Result  # ComputePlan has the same codes
+Code = PlanFor.Result
 Work = Callable[[Searcher, View, Cancelled], Any]
 
 MAX_WAITING = 16
 # With the default depth of ten, the middleware drops most of a burst, and those callers wait for ever.
 BURST_QOS = QoSProfile(depth=500)
-_MAX_AHEAD_S = 60  # an earliest_frame further ahead must be from another clock
 _NOTABLE_DELAY_S = 0.25
+_QUICK_S = 0.05  # after a longer job, the newest frames are compared with those that it had
 _TOO_LATE = "The deadline passed before any plan had been scored. Allow more time."
 _CODES: dict[type[Exception], int] = {  # most specific first
     errors.UnknownTaskError: Code.UNKNOWN_TASK,
@@ -52,29 +52,35 @@ class RefusedError(Exception):
 class Ticket:
     """One request's place in the queue.
 
-    arrived, deadline: `time.monotonic()` values. arrived_ns, earliest_ns: on the node's clock.
-    view: the frames that it brought; otherwise None until its turn has come.
+    arrived, deadline: `time.monotonic()` values. arrived_ns: on the node's clock.
+    given: the frames that it brought. unwanted: frames that it has no use for.
+    view: the frames that its job was given. seen: when the cameras last showed what those do.
     """
 
     arrived: float
     arrived_ns: int
     deadline: float | None
     new_frames_only: bool
-    earliest_ns: int
+    given: View | None = None
+    unwanted: View | None = None
     view: View | None = None
+    seen: float = 0.0
     job: Job | None = None
     ended: Future = field(default_factory=Future)
 
+    @property
+    def seen_after_s(self) -> float:
+        return max(self.seen - self.arrived, 0.0)
+
     def usable_view(self, cameras: Cameras, timeout_s: float) -> View | None:
-        view = self.view or cameras.fresh(timeout_s)
-        if view is None or view is self.view:
-            return view
-        for shot in view.shots.values():
-            # A slow camera's next frame may still show the scene as it was before the request.
-            old = shot.received < self.arrived or shot.taken_ns < self.arrived_ns
-            if shot.received_ns < self.earliest_ns or (old and self.new_frames_only):
-                return None
-        return view
+        if self.given:
+            return self.given
+        view = cameras.fresh(timeout_s)
+        if view is None or view == self.unwanted:
+            return None
+        # A slow camera's next frame may still show the scene as it was before the request.
+        old = any(s.received < self.arrived or s.taken_ns < self.arrived_ns for s in view.shots.values())
+        return None if old and self.new_frames_only else view
 
 
 class Queue:
@@ -85,7 +91,7 @@ class Queue:
         self._tickets: dict[Ticket, tuple[Work, Callable[[], None] | None]] = {}
         self.closed = ""
 
-    def admit(self, deadline: Duration, new_frames_only: bool, earliest_ns: int = 0) -> Ticket:
+    def admit(self, deadline: Duration, new_frames_only: bool) -> Ticket:
         """A ticket to pass to `serve` at once. Raises RefusedError."""
         now, now_ns = time.monotonic(), self._node.get_clock().now().nanoseconds
         deadline_s = nanoseconds(deadline) / 1e9
@@ -95,12 +101,7 @@ class Queue:
             raise RefusedError(Code.BUSY, f"{MAX_WAITING} requests are waiting already. Try again later.")
         if deadline_s < 0:
             raise RefusedError(Code.INVALID_REQUEST, "The deadline is negative. Use zero for none.")
-        if earliest_ns > now_ns + _MAX_AHEAD_S * 1e9:
-            raise RefusedError(
-                Code.INVALID_REQUEST,
-                "earliest_frame is far ahead of the planner's clock. Use wait_for_new_frame instead.",
-            )
-        return Ticket(now, now_ns, now + deadline_s if deadline_s else None, new_frames_only, earliest_ns)
+        return Ticket(now, now_ns, now + deadline_s if deadline_s else None, new_frames_only)
 
     async def serve(
         self, ticket: Ticket, work: Work, on_start: Callable[[], None] | None = None
@@ -135,6 +136,13 @@ class Queue:
         for ticket in list(self._tickets):
             self.end(ticket, RefusedError(Code.NOT_ACTIVE, message))
 
+    def restart(self) -> None:
+        """Begin the request under way again: the bundle or the forbidden skills have changed."""
+        for ticket in self._tickets:
+            if ticket.job is not None:
+                ticket.job.cancelled.set()
+                ticket.job = None
+
     def expire(self, cameras: Cameras, timeout_s: float) -> float:
         """End the requests that have waited too long. Returns when the next one will have."""
         next_limit = math.inf
@@ -158,17 +166,20 @@ class Queue:
     def next_job(self, cameras: Cameras, timeout_s: float) -> Job | None:
         for ticket in self._waiting():
             if view := ticket.usable_view(cameras, timeout_s):
-                return self._start(ticket, view)
+                return self._start(ticket, view, cameras)
         return None
 
-    def _start(self, ticket: Ticket, view: View) -> Job:
+    def _start(self, ticket: Ticket, view: View, cameras: Cameras) -> Job:
         work, on_start = self._tickets[ticket]
         if on_start:
             on_start()
-        ticket.view = view
-        ticket.job = Job(
-            lambda searcher, cancelled: work(searcher, view, cancelled), lambda got: self.end(ticket, got)
-        )
+
+        def deliver(answer: Any) -> None:
+            slow = not ticket.given and time.monotonic() - view.received > _QUICK_S
+            ticket.view, ticket.seen = view, cameras.last_seen(view) if slow else view.received
+            self.end(ticket, answer)
+
+        ticket.job = Job(lambda searcher, cancelled: work(searcher, view, cancelled), deliver)
         return ticket.job
 
     def _waiting(self) -> list[Ticket]:

@@ -12,17 +12,15 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from unique_identifier_msgs.msg import UUID
 
+# DDS lists a process that was killed until its own lease has run out.
+GHOST_NOTE = "One that was killed counts for up to 20 s."
 
-def planner_name(node: Node, name: str) -> str:
-    """The full name of one of the planner's actions or services.
 
-    Jazzy does not apply remappings to an action's name, so this does. A name without a remapping of its own
-    follows `compute_plan`: to `/arm/plan_for` from `/arm/compute_plan`, to `/left/plan_for` from `/left`.
-    """
-    resolved = str(node.resolve_service_name(name))
-    if name == "compute_plan" or resolved != node.resolve_service_name(name, only_expand=True):
-        return resolved
-    return f"{node.resolve_service_name('compute_plan').removesuffix('/compute_plan')}/{name}"
+def servers_of(node: Node, action: str) -> set[bytes]:
+    """One id for each server of the action with this full name. A restarted server has a new id."""
+    return {
+        bytes(info.endpoint_gid) for info in node.get_publishers_info_by_topic(f"{action}/_action/status")
+    }
 
 
 class Call:
@@ -33,22 +31,27 @@ class Call:
     """
 
     def __init__(
-        self, client: ActionClient, goal: Any, on_feedback: Callable[[Any], None] | None = None
+        self,
+        client: ActionClient,
+        goal: Any,
+        on_feedback: Callable[[Any], None] | None = None,
+        on_accept: Callable[[], None] | None = None,
     ) -> None:
         self.goal_id = uuid.uuid4().bytes
         self.accepted: bool | None = None
         self.done = False
-        self.succeeded = False
+        self.succeeded = self.canceled = False
         self.result: Any = None
         self._handle: Any = None
-        self._cancel_wanted = False
+        self._on_accept = on_accept
+        self.cancel_wanted = False
         relay = None if on_feedback is None else lambda message: on_feedback(message.feedback)
         sent = client.send_goal_async(goal, feedback_callback=relay, goal_uuid=UUID(uuid=list(self.goal_id)))
         sent.add_done_callback(self._answered)
 
     def cancel(self) -> None:
         """Ask the server to stop, now or as soon as it accepts the goal."""
-        self._cancel_wanted = True
+        self.cancel_wanted = True
         if self.accepted and not self.done:
             self._handle.cancel_goal_async().add_done_callback(self._cancel_answered)
 
@@ -59,13 +62,16 @@ class Call:
             self.done = True
             return
         self._handle.get_result_async().add_done_callback(self._ended)
-        if self._cancel_wanted:
+        if self.cancel_wanted:
             self.cancel()
+        elif self._on_accept:
+            self._on_accept()
 
     def _ended(self, future: Any) -> None:
         response = future.result()
         self.result = response.result
         self.succeeded = response.status == GoalStatus.STATUS_SUCCEEDED
+        self.canceled = response.status == GoalStatus.STATUS_CANCELED
         self.done = True
 
     def _cancel_answered(self, future: Any) -> None:

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
@@ -17,6 +18,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from cefito_core.errors import DataError
+from cefito_ros.runtime.freezing import CameraNoise, NoiseDetector
 from cefito_ros.runtime.images import check_layout, to_rgb
 
 _TYPES = {"raw": Image, "compressed": CompressedImage}
@@ -27,19 +29,23 @@ _KEPT = 32  # a second of frames, among which to find another camera's partner
 class Shot:
     """An image message and when it arrived. Its own stamp may be zero or from another clock.
 
-    received: `time.monotonic()`. received_ns: the node's clock.
+    received: `time.monotonic()`, less the time that it waited in a queue. received_ns: the node's clock.
     taken_ns: its stamp, where that is at most `max_delay_s` before its arrival; otherwise its arrival.
     """
 
     def __init__(
-        self, message: Image | CompressedImage, received_ns: int = 0, max_delay_s: float = 0
+        self,
+        message: Image | CompressedImage,
+        received_ns: int = 0,
+        max_delay_s: float = 0,
+        waited_ns: int = 0,
     ) -> None:
         self.message = message
-        self.received = time.monotonic()
+        self.received = time.monotonic() - waited_ns / 1e9
         self.received_ns = received_ns
         self.stamp_ns = nanoseconds(message.header.stamp)
         usable = self.stamp_ns and 0 <= received_ns - self.stamp_ns <= max_delay_s * 1e9
-        self.taken_ns = self.stamp_ns if usable else received_ns
+        self.taken_ns = self.stamp_ns if usable else received_ns - waited_ns
 
     @cached_property
     def rgb(self) -> NDArray[np.uint8]:
@@ -65,6 +71,7 @@ class Camera:
 
     reliable: best effort hears every camera; reliable loses no frames but hears only reliable ones.
     max_delay_s: a stamp further behind the node's clock is taken to be from another clock.
+    noise: whether frames of a still scene differ, so that equal ones show a frozen driver.
     on_frame: called after each new frame that is not plainly bad.
     shots: the frames not known to be bad, oldest first. A compressed one may prove corrupt when decoded.
     """
@@ -77,6 +84,7 @@ class Camera:
         name: str = "image",
         reliable: bool = False,
         max_delay_s: float = 0,
+        noise: CameraNoise = "auto",
         on_frame: Callable[[], None] | None = None,
     ) -> None:
         self._node, self._transport, self._reliable, self._on_frame = node, transport, reliable, on_frame
@@ -90,7 +98,9 @@ class Camera:
         self._logged: dict[str, float] = {}
         self.shots: deque[Shot] = deque(maxlen=_KEPT)
         self._name, self._max_delay_s = name, max_delay_s
+        self._lags_ns: deque[int] = deque(maxlen=_KEPT)
         self._previous: Shot | None = None
+        self._noise = NoiseDetector(noise)
         self._repeated_at = -np.inf
         reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         self._subscription = node.create_subscription(
@@ -138,7 +148,8 @@ class Camera:
         if time.monotonic() - self.last_fault_at < timeout_s:
             return f"what arrives cannot be used. {self.last_fault}"
         if time.monotonic() - self._repeated_at < timeout_s:
-            return "its driver is frozen, and repeats one frame with one stamp. Restart the camera."
+            hint = " If it is a simulator without noise, set camera_noise:=none." if self._noise.noisy else ""
+            return f"its driver is frozen, and repeats one frame. Restart the camera.{hint}"
         choose = "image:=TOPIC" if self._name == "image" else "its topic in the parameter cameras"
         wanted = _TYPES[self._transport].__name__
         publishers = self._node.get_publishers_info_by_topic(self.topic)
@@ -161,12 +172,14 @@ class Camera:
             return f"its publisher sends {publishers[0].topic_type}, not {wanted}. Set {choose}."
         return f"it has no publisher. Start the camera, or set {choose}."
 
-    def _receive(self, message: Image | CompressedImage) -> None:
+    def _receive(self, message: Image | CompressedImage, info: dict[str, Any]) -> None:
         self.frames_received += 1
-        shot = Shot(message, self._node.get_clock().now().nanoseconds, self._max_delay_s)
+        now_ns = self._node.get_clock().now().nanoseconds
+        shot = Shot(message, now_ns, self._max_delay_s, self._waited_ns(info["source_timestamp"]))
         previous, self._previous = self._previous, shot
-        # Without a stamp, a repeated frame cannot be told from a new one of a still scene.
-        if previous and 0 != shot.stamp_ns == previous.stamp_ns and message.data == previous.message.data:
+        repeated = previous is not None and message.data == previous.message.data
+        self._noise.add(lambda: shot.rgb, repeated=repeated)
+        if previous and repeated and (self._noise.noisy or 0 != shot.stamp_ns == previous.stamp_ns):
             self.frames_repeated += 1
             self._repeated_at = shot.received
             return
@@ -181,6 +194,16 @@ class Camera:
         whole = isinstance(message, Image) or message.data.tobytes().rstrip(b"\0").endswith(_FILE_ENDINGS)
         if (whole or self.prove(shot)) and self._on_frame:
             self._on_frame()
+
+    def _waited_ns(self, sent_ns: int) -> int:
+        """How much longer than usual a frame took from its sender, whose clock may be set to anything.
+
+        After this process has stalled, old frames arrive as if they were new.
+        """
+        if not sent_ns:  # some middlewares give no send time
+            return 0
+        self._lags_ns.append(time.time_ns() - sent_ns)
+        return self._lags_ns[-1] - min(self._lags_ns)
 
     def _skip(self, error: DataError) -> None:
         self.frames_skipped += 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,9 @@ from sensor_msgs.msg import Image
 
 from cefito_core.data.names import clean_name, name_key
 from cefito_core.errors import SettingsError
+from cefito_core.execution.stillness import is_still
 from cefito_ros.runtime.camera import Camera, Shot
+from cefito_ros.runtime.freezing import CameraNoise
 from cefito_ros.runtime.parameters import NodeSettings
 
 UNNAMED = ""  # the one camera of a dataset or a bundle that names none
@@ -36,6 +39,10 @@ class CameraSettings(NodeSettings):
         "best_effort",
         description="best_effort hears every camera; reliable loses no frames but needs a reliable camera."
         + _ONCE,
+    )
+    camera_noise: CameraNoise = Field(
+        "auto",
+        description="Equal frames from a camera with noise mean that it has frozen; auto finds out." + _ONCE,
     )
     max_camera_delay_s: float = Field(
         10.0, ge=0, le=3600, description="An older stamp is from another clock; 0 ignores stamps." + _ONCE
@@ -90,6 +97,7 @@ class Cameras:
                 name=topic,
                 reliable=settings.image_reliability == "reliable",
                 max_delay_s=settings.max_camera_delay_s,
+                noise=settings.camera_noise,
                 on_frame=self._receive,
             )
             for name, topic in topics.items()
@@ -114,6 +122,13 @@ class Cameras:
 
     def is_fresh(self, timeout_s: float) -> bool:
         return all(camera.is_fresh(timeout_s) for camera in self.by_name.values()) and bool(self.peek())
+
+    def last_seen(self, view: View) -> float:
+        """When the scene was last seen as `view` shows it, as a `time.monotonic()` value."""
+        newest = self.fresh(math.inf)
+        if newest and all(is_still(view.pictures[name], rgb) for name, rgb in newest.pictures.items()):
+            return newest.received
+        return view.received
 
     def heard(self) -> float:
         """The last frame of the camera that has been silent longest, as a `time.monotonic()` value."""

@@ -36,7 +36,8 @@ def keep_on_loopback() -> int:
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"):
         os.environ.pop(name, None)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(dds_profile())
+    for name in ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"):  # Lyrical's, and Jazzy's
+        os.environ[name] = str(dds_profile())
     return int(os.environ["ROS_DOMAIN_ID"])
 
 

@@ -1,4 +1,4 @@
-"""Running one node until SIGINT or SIGTERM, and ending it cleanly."""
+"""Running one node until a signal asks it to end, and ending it cleanly."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from cefito_core.errors import CefitoError
 
-_ENDINGS = (signal.SIGINT, signal.SIGTERM)
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _FINISH_TIMEOUT_S = 4.0  # `ros2 launch` sends its second signal after five
 _LAST_WORDS_S = 0.2  # for results and latched messages to leave
 
@@ -69,7 +69,8 @@ def _watch_signals(executor: SingleThreadedExecutor) -> Callable[[], bool]:
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
     for number in _ENDINGS:
-        signal.signal(number, lambda *_: None)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda *_: None)
 
     def wait() -> None:
         # Ctrl-C under `ros2 launch` arrives twice, so keep reading after the first.

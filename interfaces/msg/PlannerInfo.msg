@@ -6,4 +6,4 @@ string[] cameras            # empty: one camera without a name
 string[] skills
 bool fixed_length           # its plans are never empty, so it cannot say that a goal is reached
 string[] forbidden_actions  # the planner's parameter
-string[] irreversible       # the skills that the dataset's skills.yaml declares so
+string[] irreversible       # the skills that are declared so or, with recipe facts, that no skill undoes

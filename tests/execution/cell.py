@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
 from cefito_core import Status
 from cefito_core.execution.endings import Ending, RunEnded
 from cefito_core.execution.gate import Gate
 from cefito_core.execution.policy import Run
-from cefito_core.execution.robot import Look, Order, wait
+from cefito_core.execution.robot import Glance, Look, Order, wait
 from cefito_core.execution.settings import PolicySettings
 from tests import toy
 
@@ -52,6 +54,9 @@ class Motion:
     rejected: bool = False
     failure: str | None = None
     ended_at: float = math.inf
+    interrupted: bool = False
+    halt_failed: bool = False
+    holding: bool = False
 
     @property
     def lost(self):
@@ -74,6 +79,7 @@ class Cell:
         self.server_up, self.rival, self.hand, self.facts, self.fixed = True, False, False, True, False
         self.others_end, self.interrupted = -math.inf, None
         self.idle, self.irreversible, self.cameras = {}, ("open door",), ("",)
+        self.blind, self.new_rules, self.wobble, self.remembered, self._glance = False, False, False, [], None
         self.motions, self.reports, self.looks, self.tries = [], [], [], Counter()
         self.gate, self.order, self.run, self.summary, self._steps = Gate(), None, None, None, None
 
@@ -143,7 +149,7 @@ class Cell:
         return await self._answer(tuple(s for s in toy.ACTIONS if self.state[RESULTS[s][0]] != RESULTS[s][1]))
 
     async def _answer(self, skills):
-        asked_at = self.time
+        asked_at, self.new_rules = self.time, False
         seen = {"frames": dict.fromkeys(self.cameras, _PICTURES[self.state])}
         seen |= {"sees_facts": self.facts, "fixed_length": self.fixed, "irreversible": self.irreversible}
         if self.hand:
@@ -157,11 +163,31 @@ class Cell:
         return look
 
     async def unmet(self, before, skill, after):
-        state = _STATE_OF[id(after[self.cameras[0]])] if after else self.state
+        state = _STATE_OF[id(after[self.cameras[0]])]
         part, value = RESULTS[skill]
         unmet = None if self.hand else [] if state[part] == value else [skill]
         await wait(self, lambda: False, self.look_s)
         return unmet
+
+    def glance(self, skill, before):
+        if self._glance is None:
+            part, value = RESULTS[skill]
+            picture = np.roll(_PICTURES[self.state], self.wobble * round(self.time / MOMENT_S), axis=1)
+            achieved = self.state[part] == value and not self.hand
+            self._glance = Glance(self.time, "A hand." * self.hand, achieved, {"": picture}, ("", 0.2, 0.2))
+        if self.blind or self.time < self._glance.asked_at + self.look_s:
+            return None
+        glance, self._glance = self._glance, None
+        return glance
+
+    def did(self, skill):
+        self.remembered.append(skill)
+
+    def forget(self):
+        self.remembered = []
+
+    def rules_changed(self):
+        return self.new_rules
 
     def obstacle(self):
         if self.rival:
@@ -172,7 +198,7 @@ class Cell:
         return math.inf if self.time < self.others_end else self.others_end
 
     def start(self, skill, following):
-        acts_at = self.time + self.skill_s
+        acts_at, self._glance = self.time + self.skill_s, None
         self.motions.append(Motion(self, skill, acts_at, math.inf if self.endless else acts_at, self.obeys))
         return self.motions[-1]
 

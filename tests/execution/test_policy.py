@@ -98,16 +98,16 @@ def test_a_skill_that_never_ends_is_ended_once_its_result_has_held():
     assert 2 <= cell.motions[0].ended_at - lit_at < 2.5
 
 
-@pytest.mark.parametrize("break_in", [{"state": DARK}, {"hand": True}])
-def test_a_result_that_flickers_or_is_hidden_starts_its_time_again(break_in):
-    cell = watching(steady_time_s=2)
+@pytest.mark.parametrize("break_in", [{"state": DARK}, {"hand": True}, {"wobble": True}])
+def test_a_result_that_flickers_or_is_hidden_or_still_moves_starts_its_time_again(break_in):
+    cell = watching(steady_time_s=2, stop_for_hands=False)
     cell.begin()
     cell.until(lambda: cell.state == LIT)
     for _ in range(5):
         cell.advance(15)
         vars(cell).update(break_in)
         cell.advance(2)
-        cell.state, cell.hand = LIT, False
+        cell.state, cell.hand, cell.wobble = LIT, False, False
     assert not cell.motions[0].done
     assert cell.finish().started == [LAMP]
 

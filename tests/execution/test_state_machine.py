@@ -29,7 +29,7 @@ class WatchedCell(Cell):
 
     def start(self, skill, following):
         now, order = self.settings, self.order
-        asked_at, answered_at, look = self.looks[-1]
+        asked_at, _, look = self.looks[-1]
         assert not (now.dry_run or order.dry_run or self.interrupted)
         assert self.server_up and not self.rival
         assert now.allow_exploring or not order.explore
@@ -37,7 +37,8 @@ class WatchedCell(Cell):
         assert self.started < (order.max_skills or now.max_skills)
         last_end = max([self.others_end, *(motion.ended_at for motion in self.motions)])
         assert asked_at >= last_end + now.settle_time_s, "overlap, or a frame from before the scene settled"
-        assert self.time - answered_at < 1, "an old plan"
+        assert self.time - asked_at <= now.max_frame_age_s, "an old frame"
+        assert not self.new_rules
         assert look.status == Status.PLANNED and skill in look.skills[: None if order.explore else 1]
         if now.confirm_steps or (now.confirm_irreversible and skill in self.irreversible):
             assert self.confirmed and self.confirmed[0] == skill and self.confirmed[1] <= asked_at
@@ -52,7 +53,7 @@ class Shift(RuleBasedStateMachine):
 
     @initialize(
         facts=st.booleans(),
-        look_s=st.sampled_from([0.0, 0.25, 1.2]),
+        look_s=st.sampled_from([0.0, 0.25, 0.8]),
         switch=st.sampled_from(["confirm_steps", "confirm_irreversible", "allow_exploring"]),
     )
     def switch_on(self, facts, look_s, switch):
@@ -78,6 +79,7 @@ class Shift(RuleBasedStateMachine):
     def judge(self, summary):
         cell = self.cell
         own = cell.motions[len(cell.motions) - cell.started :]
+        assert not any(motion.interrupted for motion in own[:-1]), "a skill followed one that was stopped"
         assert summary.started == [motion.skill for motion in own]
         assert ("may still be moving" in summary.message) == any(not motion.done for motion in own)
         if summary.ending is Ending.GOAL_REACHED:
@@ -144,6 +146,25 @@ class Shift(RuleBasedStateMachine):
     @rule(state=st.sampled_from(toy.STATES), idle=st.sampled_from(toy.ACTIONS), moments=moments)
     def the_scene_misbehaves(self, state, idle, moments):
         self.cell.state, self.cell.idle = state, {idle: 4}
+        self.wait(moments)
+
+    @rule(stall_s=st.sampled_from([1.2, 6.0]), moments=moments)
+    def the_planner_stalls(self, stall_s, moments):
+        usual, self.cell.look_s = self.cell.look_s, stall_s
+        self.wait(moments)
+        self.cell.look_s = usual
+
+    @rule(moments=moments)
+    def the_planner_s_rules_change(self, moments):
+        self.cell.new_rules = True
+        self.wait(moments)
+
+    @precondition(lambda self: self.cell.started and self.cell.motions[-1].failure is None)
+    @rule(moments=moments)
+    def someone_else_cancels_the_skill(self, moments):
+        motion = self.cell.motions[-1]
+        motion.interrupted |= not motion.done
+        motion.cancel()
         self.wait(moments)
 
     @invariant()

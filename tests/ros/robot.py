@@ -2,7 +2,7 @@
 
 import time
 
-from cefito.action import ComputePlan, ExecuteSkill
+from cefito.action import ExecuteSkill, PlanFor
 from cefito.msg import Plan
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -20,7 +20,7 @@ class ScriptedPlanner:
         self.answers, self.requests, self.times, self.canceled = list(answers), [], [], False
         self._ticker = Ticker(node)
         self.server = ActionServer(
-            node, ComputePlan, "compute_plan", self._execute, cancel_callback=lambda _: CancelResponse.ACCEPT
+            node, PlanFor, "plan_for", self._execute, cancel_callback=lambda _: CancelResponse.ACCEPT
         )
 
     async def _execute(self, handle):
@@ -32,17 +32,17 @@ class ScriptedPlanner:
                 await self._ticker.tick()
             self.canceled = True
             handle.canceled()
-            return ComputePlan.Result()
+            return PlanFor.Result()
         if isinstance(answer, list):
             plan = Plan(status=Plan.PLANNED if answer else Plan.GOAL_REACHED, actions=answer, task="tidy")
-            answer = ComputePlan.Result(error_code=ComputePlan.Result.SUCCESS, plan=plan)
+            answer = PlanFor.Result(error_code=PlanFor.Result.SUCCESS, plan=plan)
         (handle.succeed if answer.error_code == answer.SUCCESS else handle.abort)()
         return answer
 
 
 def refusal(name):
     plan = Plan(status=getattr(Plan, name), reason="the lens is covered")
-    return ComputePlan.Result(error_code=getattr(ComputePlan.Result, name), plan=plan)
+    return PlanFor.Result(error_code=getattr(PlanFor.Result, name), plan=plan)
 
 
 class ScriptedSkills:
@@ -94,4 +94,18 @@ class ScriptedSkills:
         else:
             self._effect(action)
             handle.succeed()
+        return ExecuteSkill.Result()
+
+
+class EndlessSkills(ScriptedSkills):
+    """Each has its effect at once, and then runs until it is canceled."""
+
+    async def _execute(self, handle):
+        self.requests.append(handle.request)
+        self._effect(handle.request.action)
+        while not handle.is_cancel_requested:
+            await self._ticker.tick()
+        self.ended_at.append(time.monotonic())
+        self.canceled.append(handle.request.action)
+        handle.canceled()
         return ExecuteSkill.Result()

@@ -2,14 +2,14 @@
 
 import py_trees
 import pytest
-from cefito.action import ComputePlan, ReachGoal
+from cefito.action import Achieve, PlanFor
 from cefito.msg import Plan
 from py_trees.blackboard import Blackboard
 from py_trees.common import Status
 
 from cefito_core.errors import CefitoError, RequestError
 from cefito_ros.adapters import btcpp, plansys2
-from cefito_ros.adapters.behaviours import ExecuteToGoal, PlanForGoal
+from cefito_ros.adapters.behaviours import AchieveGoal, PlanForGoal
 from cefito_ros.executor.node import ExecutorNode
 from tests.ros.robot import ScriptedPlanner, ScriptedSkills, refusal
 
@@ -34,7 +34,7 @@ def finish(probe, tree):
 def test_planning_puts_the_plan_on_the_blackboard_and_a_refusal_replaces_it(probe):
     planner = ScriptedPlanner(probe, ["a", "b"], refusal("UNCERTAIN"))
     tree = plant(probe, PlanForGoal("plan", "request", server_timeout_s=60))
-    Blackboard.set("request", ComputePlan.Goal(task="tidy"))
+    Blackboard.set("request", PlanFor.Goal(task="tidy"))
     assert finish(probe, tree) == Status.SUCCESS
     assert Blackboard.get("plan").actions == ["a", "b"]
     assert planner.requests[0].task == "tidy"
@@ -49,10 +49,10 @@ def test_executing_succeeds_only_when_the_goal_is_reached(probe, namespace):
     ScriptedPlanner(probe, ["a"], ["a"], [])
     skills = ScriptedSkills(probe)
     probe.also_spin(ExecutorNode(namespace=namespace))
-    dry = plant(probe, ExecuteToGoal("dry", ReachGoal.Goal(dry_run=True), server_timeout_s=60))
+    dry = plant(probe, AchieveGoal("dry", Achieve.Goal(dry_run=True), server_timeout_s=60))
     assert finish(probe, dry) == Status.FAILURE
     assert "Dry run" in dry.root.feedback_message
-    assert finish(probe, plant(probe, ExecuteToGoal("go", server_timeout_s=60))) == Status.SUCCESS
+    assert finish(probe, plant(probe, AchieveGoal("go", server_timeout_s=60))) == Status.SUCCESS
     assert skills.actions == ["a"]
 
 
@@ -61,10 +61,10 @@ def test_a_branch_of_higher_priority_stops_the_robot(probe, namespace):
     skills = ScriptedSkills(probe)
     probe.also_spin(ExecutorNode(namespace=namespace))
     alarm = py_trees.behaviours.CheckBlackboardVariableExists("alarm?", "alarm")
-    children = [alarm, ExecuteToGoal("go", server_timeout_s=60)]
+    children = [alarm, AchieveGoal("go", server_timeout_s=60)]
     tree = plant(probe, py_trees.composites.Selector("root", memory=False, children=children))
     probe.until(lambda: tree.tick() or skills.requests)
-    assert finish(probe, plant(probe, ExecuteToGoal("second", server_timeout_s=60))) == Status.FAILURE
+    assert finish(probe, plant(probe, AchieveGoal("second", server_timeout_s=60))) == Status.FAILURE
 
     Blackboard.set("alarm", True)
     tree.tick()

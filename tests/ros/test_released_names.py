@@ -1,4 +1,4 @@
-"""The topics, services, actions and parameters that release 2e32e13 documents."""
+"""The topics, services, actions and parameters that release 3fc8d6b documents."""
 
 import pytest
 from rclpy.parameter import Parameter
@@ -41,7 +41,7 @@ def test_the_planner(check, toy_bundle):
     defaults |= {"replan_rate_hz": 5, "min_confidence": -1, "task": "", "steps": 0, "deadline_s": 0} | CAMERA
     names = {"image": IMAGE, "goal_image": IMAGE, "goal_image/compressed": "sensor_msgs/msg/CompressedImage"}
     names |= {"capture_goal": TRIGGER, "plan": "cefito/msg/Plan", "plan/image": IMAGE}
-    names |= action("compute_plan", "ComputePlan")
+    names |= action("plan_for", "PlanFor")
     node = check(PlannerNode, "cefito_planner", {"bundle": str(toy_bundle)}, defaults, names)
     assert not node.get_parameter("forbidden_actions").value
     assert node.count_publishers("/diagnostics") >= 1
@@ -51,8 +51,8 @@ def test_the_executor(check):
     defaults = {"dry_run": False, "confirm_steps": False, "settle_time_s": 0.5, "skill_timeout_s": 120}
     defaults |= {"plan_timeout_s": 10, "server_timeout_s": 10, "max_skills": 32, "max_failures": 3}
     defaults |= {"max_revisits": 2, "max_refusals": 3}
-    names = {"confirm_step": TRIGGER} | action("reach_goal", "ReachGoal")
-    names |= action("execute_skill", "ExecuteSkill") | action("compute_plan", "ComputePlan")
+    names = {"confirm_step": TRIGGER} | action("achieve", "Achieve")
+    names |= action("execute_skill", "ExecuteSkill") | action("plan_for", "PlanFor")
     check(ExecutorNode, "cefito_executor", {}, defaults, names)
 
 

@@ -8,22 +8,27 @@ from pathlib import Path
 
 import pytest
 from action_msgs.msg import GoalStatus
-from cefito.action import ExecuteSkill, ReachGoal
+from cefito.action import Achieve, ExecuteSkill
 from PIL import Image as Picture
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
 from cefito_core import Planner
 from cefito_core.data.media.pictures import read_picture
-from cefito_ros.runtime.images import to_image
 from tests import toy
-from tests.ros.executor.rig import GOAL, START, ToyRobot
+from tests.ros.executor.rig import GOAL, START, ToyRobot, goal_images
 
 
 @pytest.fixture
 def robot(probe, start, toy_bundle):
     start("cefito_ros.planner.node", bundle=toy_bundle, device="cpu", frame_timeout_s=60)
-    start("cefito_ros.executor.node", settle_time_s=0.2, server_timeout_s=90, plan_timeout_s=90)
+    start(
+        "cefito_ros.executor.node",
+        settle_time_s=0.2,
+        server_timeout_s=90,
+        plan_timeout_s=90,
+        max_frame_age_s=90,
+    )
     return ToyRobot(probe)
 
 
@@ -43,13 +48,13 @@ def in_examples(monkeypatch):
 def test_the_robot_reaches_its_goal_whatever_gets_in_the_way(probe, robot):
     def reach(mishaps, **fields):
         robot.state, robot.mishaps = START, mishaps
-        goal = ReachGoal.Goal(goal_image=to_image(toy.picture(GOAL, seed=99)), **fields)
-        result = probe.outcome_of(probe.send_goal(ReachGoal, "reach_goal", goal)).result
+        goal = Achieve.Goal(goal_images=goal_images(), **fields)
+        result = probe.outcome_of(probe.send_goal(Achieve, "achieve", goal)).result
         assert (result.outcome == result.GOAL_REACHED) == (robot.state == GOAL), result.message
         assert not robot.mishaps
         return result.outcome, result.executed_actions
 
-    outcome = ReachGoal.Result
+    outcome = Achieve.Result
     assert reach({})[0] == outcome.GOAL_REACHED
     nothing_happens = {"open door": lambda before, after: before}
     door_falls_shut = {"shut bolt": lambda before, after: (after[0], False, True)}
@@ -64,7 +69,7 @@ def test_the_robot_reaches_its_goal_whatever_gets_in_the_way(probe, robot):
 
 
 def test_the_py_trees_example_reaches_the_goal(probe, robot, namespace, pictures):
-    probe.send_goal(ReachGoal, "reach_goal", ReachGoal.Goal(dry_run=True))
+    probe.send_goal(Achieve, "achieve", Achieve.Goal(dry_run=True))
     probe.until(lambda: probe.count_subscribers("image"))
     command = [sys.executable, "reach_goal_tree.py", pictures[1], "--ros-args", "-r", f"__ns:={namespace}"]
     with subprocess.Popen(command) as example:

@@ -3,6 +3,7 @@ from rclpy.parameter import Parameter
 
 from cefito_ros.executor.node import ExecutorNode
 from cefito_ros.planner.node import PlannerNode
+from tests.planning.facts import scripted
 from tests.ros.robot import ScriptedSkills
 
 
@@ -17,6 +18,7 @@ def _in_process(probe, namespace, kind, defaults):
 @pytest.fixture
 def executor(probe, namespace):
     defaults = {"settle_time_s": 0.0, "server_timeout_s": 60.0, "plan_timeout_s": 60.0}
+    defaults |= {"max_frame_age_s": 60.0, "skill_lease_s": 60.0}
     return _in_process(probe, namespace, ExecutorNode, defaults)
 
 
@@ -24,6 +26,15 @@ def executor(probe, namespace):
 def planner(probe, namespace, toy_bundle):
     defaults = {"bundle": str(toy_bundle), "device": "cpu", "threads": 1, "frame_timeout_s": 60.0}
     return _in_process(probe, namespace, PlannerNode, defaults)
+
+
+@pytest.fixture
+def facts_planner(planner, tmp_path):
+    def start(cameras=(), **changes):
+        bundle = scripted.write_bundle(tmp_path / "bundle", scripted.domain(**changes), cameras)
+        return planner(bundle=str(bundle))
+
+    return start
 
 
 @pytest.fixture

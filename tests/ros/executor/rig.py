@@ -4,7 +4,8 @@ import time
 from collections import deque
 
 from action_msgs.msg import GoalStatus
-from cefito.action import ReachGoal
+from cefito.action import Achieve
+from cefito.msg import CameraImage
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -13,16 +14,20 @@ from cefito_ros.runtime.images import to_image
 from tests import toy
 from tests.ros.robot import ScriptedSkills
 
-Result = ReachGoal.Result
+Result = Achieve.Result
 START, GOAL = (False, False, True), (True, True, True)  # the bolt must be drawn, and shut again
-_STATES = {Result.GOAL_REACHED: GoalStatus.STATUS_SUCCEEDED, Result.CANCELED: GoalStatus.STATUS_CANCELED}
+_STATES = {
+    Result.GOAL_REACHED: GoalStatus.STATUS_SUCCEEDED,
+    Result.EXPLORED: GoalStatus.STATUS_SUCCEEDED,
+    Result.CANCELED: GoalStatus.STATUS_CANCELED,
+}
 
 
 def send(probe, feedback=None, **fields):
-    return probe.send_goal(ReachGoal, "reach_goal", ReachGoal.Goal(**fields), feedback)
+    return probe.send_goal(Achieve, "achieve", Achieve.Goal(**fields), feedback)
 
 
-def ending(probe, handle, outcome):
+def ending(probe, handle, outcome=Result.GOAL_REACHED):
     response = probe.outcome_of(handle)
     assert response.result.outcome == outcome, response.result.message
     assert response.status == _STATES.get(outcome, GoalStatus.STATUS_ABORTED)
@@ -36,6 +41,10 @@ def set_parameters(node, **values):
 
 def goal_image(state=GOAL):
     return to_image(toy.picture(state, seed=99))
+
+
+def goal_images(state=GOAL):
+    return [CameraImage(image=goal_image(state))]
 
 
 class ToyRobot:

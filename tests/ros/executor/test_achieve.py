@@ -1,8 +1,6 @@
 """`achieve` through the real planner with a facts bundle: words, cameras, checks, watching and exploring."""
 
-import pytest
-from action_msgs.msg import GoalStatus
-from cefito.action import Achieve, ExecuteSkill
+from cefito.action import Achieve
 from cefito.msg import CameraImage
 from py_trees.common import Status
 from std_srvs.srv import Trigger
@@ -11,34 +9,21 @@ from cefito_core.data.table.reading import read_dataset
 from cefito_ros.adapters.behaviours import AchieveGoal
 from tests import toy
 from tests.planning.facts import scripted
-from tests.ros.executor.rig import GOAL, START, ToyRobot, ending, goal_image, send, set_parameters
-from tests.ros.robot import ScriptedSkills
+from tests.ros.executor.rig import (
+    GOAL,
+    START,
+    ToyRobot,
+    ending,
+    goal_image,
+    goal_images,
+    send,
+    set_parameters,
+)
+from tests.ros.robot import EndlessSkills
 from tests.ros.test_behaviours import finish, plant
 
 Result, Feedback = Achieve.Result, Achieve.Feedback
 LAMP = "switch lamp on"
-
-
-@pytest.fixture
-def facts_planner(planner, tmp_path):
-    def start(cameras=(), **changes):
-        return planner(
-            bundle=str(scripted.write_bundle(tmp_path / "bundle", scripted.domain(**changes), cameras))
-        )
-
-    return start
-
-
-def ask(probe, feedback=None, **fields):
-    return probe.send_goal(Achieve, "achieve", Achieve.Goal(**fields), feedback)
-
-
-def result_of(probe, handle, outcome=Result.GOAL_REACHED):
-    response = probe.outcome_of(handle)
-    assert response.result.outcome == outcome, response.result.message
-    succeeded = response.status == GoalStatus.STATUS_SUCCEEDED
-    assert succeeded == (outcome in (Result.GOAL_REACHED, Result.EXPLORED))
-    return response.result
 
 
 def test_a_goal_in_words_with_a_skill_that_does_nothing_is_reached_and_saved(
@@ -48,24 +33,24 @@ def test_a_goal_in_words_with_a_skill_that_does_nothing_is_reached_and_saved(
     robot.mishaps = {"open door": lambda before, _: before}
     facts_planner()
     executor(dataset=str(tmp_path / "runs"))
-    assert result_of(probe, ask(probe, wants=["open door"], dry_run=True), Result.DRY_RUN).explanation
-    result = result_of(probe, ask(probe, feedback, wants=["open door"]))
+    assert ending(probe, send(probe, wants=["open door"], dry_run=True), Result.DRY_RUN).explanation
+    result = ending(probe, send(probe, feedback, wants=["open door"]))
     assert result.executed_actions == ["draw bolt", "open door", "open door"]
     assert result.failed_actions == ["open door"]
     assert any("'open door' does not hold" in each.message for each in feedback)
     (episode,) = read_dataset(tmp_path / "runs").episodes
     assert [step.failed for step in episode.steps] == [False, True, False]
-    assert "open door" in result_of(probe, ask(probe, wants=["opn door"]), Result.PLANNER_FAILED).message
+    assert "open door" in ending(probe, send(probe, wants=["opn door"]), Result.PLANNER_FAILED).message
 
 
-def test_reach_goal_serves_a_facts_bundle_too_and_names_what_keeps_failing(probe, facts_planner, executor):
+def test_the_ending_names_what_keeps_failing(probe, facts_planner, executor):
     robot = ToyRobot(probe)
     facts_planner()
     executor(max_failures=1)
     robot.mishaps = {LAMP: lambda before, _: before}
-    result = ending(probe, send(probe, goal_image=goal_image()), Result.SKILL_FAILED)
+    result = ending(probe, send(probe, goal_images=goal_images()), Result.SKILL_FAILED)
     assert f"{LAMP!r} does not hold" in result.message
-    ending(probe, send(probe, goal_image=goal_image()), Result.GOAL_REACHED)
+    ending(probe, send(probe, goal_images=goal_images()), Result.GOAL_REACHED)
     assert robot.state == GOAL
 
 
@@ -74,7 +59,7 @@ def test_part_of_a_goal_from_two_cameras(probe, facts_planner, executor):
     facts_planner(cameras=("left", "right"))
     executor()
     images = [CameraImage(camera=camera, image=goal_image()) for camera in ("right", "left")]
-    assert result_of(probe, ask(probe, goal_images=images, about=["lamp"])).executed_actions == [LAMP]
+    assert ending(probe, send(probe, goal_images=images, about=["lamp"])).executed_actions == [LAMP]
     behaviour = AchieveGoal("go", Achieve.Goal(goal_images=images), server_timeout_s=60)
     assert finish(probe, plant(probe, behaviour)) == Status.SUCCESS
     assert robot.state == GOAL
@@ -85,31 +70,21 @@ def test_it_waits_for_a_hand_and_asks_only_before_what_cannot_be_undone(probe, f
     robot.spoil = scripted.with_hand
     facts_planner(open_door={"irreversible": True})
     executor(confirm_irreversible=True, max_refusals=1)
-    handle = ask(probe, feedback, wants=["open door"])
+    handle = send(probe, feedback, wants=["open door"])
     probe.until(lambda: [each.phase for each in feedback].count(Feedback.AWAITING_CLEAR_VIEW) >= 2)
     assert robot.state == START
     robot.spoil = None
     probe.until(lambda: feedback[-1].phase == Feedback.AWAITING_CONFIRMATION)
     assert robot.skills.actions == ["draw bolt"]
     assert "open door" in probe.call(Trigger, "confirm_step").message
-    assert result_of(probe, handle).executed_actions == ["draw bolt", "open door"]
-
-
-class EndlessSkills(ScriptedSkills):
-    async def _execute(self, handle):
-        self._effect(handle.request.action)
-        while not handle.is_cancel_requested:
-            await self._ticker.tick()
-        self.canceled.append(handle.request.action)
-        handle.canceled()
-        return ExecuteSkill.Result()
+    assert ending(probe, handle).executed_actions == ["draw bolt", "open door"]
 
 
 def test_skills_that_never_end_are_ended_by_the_camera(probe, facts_planner, executor):
     robot = ToyRobot(probe, skills=EndlessSkills)
     facts_planner()
     executor(watch_skills=True, steady_time_s=0.1)
-    result = result_of(probe, ask(probe, wants=["open door"]))
+    result = ending(probe, send(probe, wants=["open door"]))
     assert (robot.skills.canceled, result.failed_actions) == (["draw bolt", "open door"], [])
 
 
@@ -119,11 +94,11 @@ def test_exploring_needs_leave_and_keeps_off_what_is_irreversible_or_forbidden(
     robot = ToyRobot(probe)
     facts_planner(switch_lamp_on={"irreversible": True})
     node = executor()
-    result_of(probe, ask(probe, explore=True), Result.NOT_ALLOWED)
+    ending(probe, send(probe, explore=True), Result.NOT_ALLOWED)
     set_parameters(node, allow_exploring=True)
-    result_of(probe, ask(probe, explore=True, wants=[LAMP]), Result.NOT_ALLOWED)
+    ending(probe, send(probe, explore=True, wants=[LAMP]), Result.NOT_ALLOWED)
     assert robot.skills.actions == []
-    result_of(probe, ask(probe, explore=True, max_skills=5, forbidden_actions=["open door"]), Result.EXPLORED)
+    ending(probe, send(probe, explore=True, max_skills=5, forbidden_actions=["open door"]), Result.EXPLORED)
     assert len(robot.skills.actions) == 5
     assert not {LAMP, "open door"} & set(robot.skills.actions)
 
@@ -140,7 +115,7 @@ def test_a_server_that_reported_a_failure_in_an_earlier_goal_is_believed_while_e
 
     def explore(mishap):
         robot.mishaps = dict.fromkeys(toy.ACTIONS, mishap)
-        return result_of(probe, ask(probe, explore=True, max_skills=1), Result.EXPLORED).failed_actions
+        return ending(probe, send(probe, explore=True, max_skills=1), Result.EXPLORED).failed_actions
 
     assert explore(slip)
     assert explore(lambda before, _: before)
@@ -152,14 +127,14 @@ def test_a_sequence_bundle_takes_pictures_and_names_the_recipe_for_the_rest(prob
     robot = ToyRobot(probe)
     planner()
     node = executor(allow_exploring=True, watch_skills=True)
-    picture = [CameraImage(image=goal_image())]
+    picture = goal_images()
     for fields, outcome in [
         ({"wants": [LAMP]}, Result.PLANNER_FAILED),
         ({"explore": True}, Result.UNSUITABLE_BUNDLE),
         ({"goal_images": picture}, Result.UNSUITABLE_BUNDLE),
     ]:
-        assert "facts" in result_of(probe, ask(probe, **fields), outcome).message
+        assert "facts" in ending(probe, send(probe, **fields), outcome).message
     assert robot.skills.actions == []
     set_parameters(node, watch_skills=False)
-    result_of(probe, ask(probe, goal_images=picture))
+    ending(probe, send(probe, goal_images=picture))
     assert robot.state == GOAL

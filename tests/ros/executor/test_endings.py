@@ -1,26 +1,24 @@
-"""Every ending of `reach_goal`, provoked through a real client."""
+"""Every ending of `achieve`, provoked through a real client."""
 
-import numpy as np
 import pytest
-from cefito.action import ComputePlan, ReachGoal
+from cefito.action import Achieve, PlanFor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from cefito_ros.executor.node import ExecutorNode
-from cefito_ros.runtime.images import to_image
-from tests.ros.executor.rig import ending, send
+from tests.ros.executor.rig import ending, goal_images, send
 from tests.ros.robot import ScriptedPlanner, ScriptedSkills, refusal
 
-Result, Feedback = ReachGoal.Result, ReachGoal.Feedback
+Result, Feedback = Achieve.Result, Achieve.Feedback
 
 
 def test_it_runs_one_skill_of_each_plan_and_asks_to_keep_the_rest(probe, executor, skills):
     planner = ScriptedPlanner(probe, ["a", "b", "c"], ["b", "c"], ["c"], [])
     executor(settle_time_s=0.2)
-    goal = to_image(np.arange(12, dtype=np.uint8).reshape(2, 2, 3))
+    goal = goal_images()
     feedback = []
-    handle = send(probe, feedback, goal_image=goal, task="tidy", forbidden_actions=["z"])
+    handle = send(probe, feedback, goal_images=goal, task="tidy", forbidden_actions=["z"])
 
     result = ending(probe, handle, Result.GOAL_REACHED)
     assert result.executed_actions == skills.actions == ["a", "b", "c"]
@@ -31,7 +29,7 @@ def test_it_runs_one_skill_of_each_plan_and_asks_to_keep_the_rest(probe, executo
     ]
     assert [request.prefer for request in planner.requests] == [[], ["b", "c"], ["c"], []]
     for request in planner.requests:
-        assert (request.goal_image, request.task, request.forbidden_actions) == (goal, "tidy", ["z"])
+        assert (request.goal_images, request.task, request.forbidden_actions) == (goal, "tidy", ["z"])
         assert request.wait_for_new_frame
     assert all(look - end >= 0.2 for end, look in zip(skills.ended_at, planner.times[1:], strict=True))
     phases = [(f.phase, f.action, f.skills_run) for f in feedback if f.skills_run == 2]
@@ -185,7 +183,7 @@ def test_a_person_can_decline_by_canceling(probe, executor, skills):
 
 def test_a_missing_planner_is_named(probe, executor, namespace):
     executor(server_timeout_s=0.2)
-    assert f"{namespace}/compute_plan" in ending(probe, send(probe), Result.NO_PLANNER).message
+    assert f"{namespace}/plan_for" in ending(probe, send(probe), Result.NO_PLANNER).message
 
 
 def test_a_planner_that_never_answers_counts_as_missing(probe, executor):
@@ -198,9 +196,7 @@ def test_a_planner_that_never_answers_counts_as_missing(probe, executor):
 
 
 def test_the_planners_own_error_is_passed_on(probe, executor):
-    ScriptedPlanner(
-        probe, ComputePlan.Result(error_code=ComputePlan.Result.NO_FRAME, error_message="No frame.")
-    )
+    ScriptedPlanner(probe, PlanFor.Result(error_code=PlanFor.Result.NO_FRAME, error_message="No frame."))
     executor()
     assert "No frame." in ending(probe, send(probe), Result.PLANNER_FAILED).message
 
@@ -231,8 +227,8 @@ def test_the_three_actions_can_be_remapped(probe, namespace):
     robot = probe.also_spin(Node("robot", namespace=f"{namespace}/arm"))
     ScriptedPlanner(robot, ["a"], [])
     skills = ScriptedSkills(robot)
-    rules = ["compute_plan:=arm/compute_plan", "execute_skill:=arm/execute_skill", "reach_goal:=go"]
+    rules = ["plan_for:=arm/plan_for", "execute_skill:=arm/execute_skill", "achieve:=go"]
     arguments = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
     probe.also_spin(ExecutorNode(namespace=namespace, cli_args=arguments))
-    ending(probe, probe.send_goal(ReachGoal, "go", ReachGoal.Goal()), Result.GOAL_REACHED)
+    ending(probe, probe.send_goal(Achieve, "go", Achieve.Goal()), Result.GOAL_REACHED)
     assert skills.actions == ["a"]

@@ -4,11 +4,11 @@ import shutil
 import signal
 
 import pytest
-from cefito.action import ComputePlan, ExecuteSkill, ReachGoal
+from cefito.action import Achieve, ExecuteSkill
 from rclpy.node import Node
 
 from cefito_core.bundle.folder import read_manifest, seal
-from tests.ros.executor.rig import GOAL, Result, ToyRobot, ending, goal_image, send, set_parameters
+from tests.ros.executor.rig import GOAL, Result, ToyRobot, ending, goal_images, send, set_parameters
 from tests.ros.robot import ScriptedPlanner, ScriptedSkills
 
 DARK, LIT = (False, False, False), (True, False, False)
@@ -34,13 +34,13 @@ def test_so_does_confirm_steps(probe, executor):
     probe.spin_for(0.2)
     set_parameters(node, confirm_steps=True)
     skills = ScriptedSkills(probe)
-    probe.until(lambda: ReachGoal.Feedback.AWAITING_CONFIRMATION in [f.phase for f in feedback])
+    probe.until(lambda: Achieve.Feedback.AWAITING_CONFIRMATION in [f.phase for f in feedback])
     assert skills.actions == []
 
 
 def test_a_plan_that_waited_for_the_skill_server_is_made_again(probe, executor):
     planner = ScriptedPlanner(probe, ["old"])
-    executor()
+    executor(max_frame_age_s=1.0)
     send(probe)
     probe.until(lambda: planner.requests)
     probe.spin_for(0.2)
@@ -93,7 +93,7 @@ def test_two_executors_in_one_namespace_both_refuse(probe, executor, skills):
     ScriptedPlanner(probe, ["a"])
     for _ in range(2):
         executor(server_timeout_s=0.5)
-    assert "Another executor" in ending(probe, send(probe), Result.NO_SKILL_SERVER).message
+    assert "Another executor" in ending(probe, send(probe), Result.OTHER_EXECUTOR).message
     assert skills.actions == []
 
 
@@ -116,7 +116,7 @@ def test_a_frozen_camera_does_not_make_a_skill_run_again(probe, planner, executo
         return after
 
     robot.mishaps = {"switch lamp on": freeze}
-    result = ending(probe, send(probe, goal_image=goal_image(LIT)), Result.PLANNER_FAILED)
+    result = ending(probe, send(probe, goal_images=goal_images(LIT)), Result.PLANNER_FAILED)
     assert result.executed_actions == ["switch lamp on"]
 
 
@@ -125,17 +125,15 @@ def test_nor_does_a_camera_whose_delay_exceeds_the_settling_time(probe, planner,
     robot.delay_s = 0.7
     planner()
     executor(settle_time_s=0.05)
-    result = ending(probe, send(probe, goal_image=goal_image(LIT)), Result.GOAL_REACHED)
+    result = ending(probe, send(probe, goal_images=goal_images(LIT)), Result.GOAL_REACHED)
     assert result.executed_actions == ["switch lamp on"]
 
 
-def test_the_planners_forbidden_skills_bind_the_executor_but_not_compute_plan(probe, planner, executor):
+def test_the_planners_forbidden_skills_bind_the_executor(probe, planner, executor):
     robot = ToyRobot(probe, DARK)
     planner(forbidden_actions=["switch lamp on"])
     executor(max_skills=2, max_refusals=1)
-    direct = probe.send_goal(ComputePlan, "compute_plan", ComputePlan.Goal(goal_image=goal_image(LIT)))
-    assert probe.outcome_of(direct).result.plan.actions == ["switch lamp on"]
-    probe.outcome_of(send(probe, goal_image=goal_image(LIT)))
+    probe.outcome_of(send(probe, goal_images=goal_images(LIT)))
     assert "switch lamp on" not in robot.skills.actions
 
 
@@ -147,7 +145,9 @@ def test_a_bundle_of_fixed_length_moves_nothing(probe, planner, executor, toy_bu
     robot = ToyRobot(probe, GOAL)
     planner(bundle=str(bundle), min_confidence=0.0)
     executor()
-    assert "--steps" in ending(probe, send(probe, goal_image=goal_image()), Result.PLANNER_FAILED).message
+    assert (
+        "--steps" in ending(probe, send(probe, goal_images=goal_images()), Result.UNSUITABLE_BUNDLE).message
+    )
     assert robot.skills.actions == []
 
 

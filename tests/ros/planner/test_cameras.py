@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 from builtin_interfaces.msg import Duration
-from cefito.action import ComputePlan
+from cefito.action import PlanFor
 from cefito.msg import Plan
 from diagnostic_msgs.msg import DiagnosticStatus
 from PIL import Image as Picture
@@ -18,7 +18,7 @@ from cefito_core.bundle.preprocess import prepare_picture
 from cefito_core.data.media.pictures import read_picture
 from cefito_ros.runtime import camera
 from cefito_ros.runtime.cameras import Cameras, CameraSettings
-from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, compressed, depth, image, values
+from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, compressed, depth, image, images, values
 from tests.ros.probe import BEST_EFFORT
 
 RELIABLE = QoSProfile(depth=10)
@@ -60,9 +60,9 @@ def test_a_frozen_driver_is_a_silent_camera(planner, rig, probe):
     rig.stream(image(START, stamp=7))
     rig.send_goal(image(GOAL))
     rig.next_plan()
-    request = ComputePlan.Goal(wait_for_new_frame=True, deadline=Duration(nanosec=5 * 10**8))
-    result = probe.outcome_of(probe.send_goal(ComputePlan, "compute_plan", request)).result
-    assert result.error_code == ComputePlan.Result.NO_FRAME
+    request = PlanFor.Goal(wait_for_new_frame=True, deadline=Duration(nanosec=5 * 10**8))
+    result = probe.outcome_of(probe.send_goal(PlanFor, "plan_for", request)).result
+    assert result.error_code == PlanFor.Result.NO_FRAME
     rig.set("frame_timeout_s", 0.5)
     assert int(values(rig.diagnosis("camera", "its driver is frozen"))["frames_repeated"]) > 0
     assert rig.plans[-1].status == Plan.NO_PLAN
@@ -78,8 +78,8 @@ def test_a_new_frame_is_one_taken_after_the_request(planner, rig, probe, max_del
     rig.frame.header.stamp = (probe.get_clock().now() - Span(seconds=3)).to_msg()
     rig.frame.header.stamp.nanosec = 0
     feedback = []
-    request = ComputePlan.Goal(goal_image=image(GOAL), wait_for_new_frame=True)
-    result = probe.send_goal(ComputePlan, "compute_plan", request, feedback).get_result_async()
+    request = PlanFor.Goal(goal_images=images(GOAL), wait_for_new_frame=True)
+    result = probe.send_goal(PlanFor, "plan_for", request, feedback).get_result_async()
     probe.until(lambda: feedback or result.done())
     arrived = rig.frames_sent
     probe.until(lambda: result.done() or (max_delay_s and rig.frames_sent > arrived + 3))

@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-from cefito.action import ComputePlan, PlanFor
-from cefito.msg import ExplainedPlan, Facts, Goal, Plan, PlannerInfo
+from cefito.action import PlanFor
+from cefito.msg import Facts, Goal, Plan, PlannerInfo
 from cefito.srv import CheckSkill, Explore
 from PIL import Image as Picture
 from sensor_msgs.msg import Image
@@ -34,6 +34,7 @@ def test_a_goal_in_words_gets_the_library_s_plan_with_its_reasons(planner, rig, 
     expected = Planner.load(facts_bundle, "cpu").plan(BOLTED, ["open door"])
     assert (result.error_code, result.plan.actions) == (Code.SUCCESS, ["draw bolt", "open door"])
     assert (result.explanation, result.differences) == (expected.explanation, expected.differences)
+    assert (result.plan.explanation, result.plan.cost) == (result.explanation, result.cost)
     assert (len(result.explanation), result.cost, result.planner.model) == (2, 2, "facts")
     assert np.array_equal(to_rgb(result.frames[0].image), BOLTED)
 
@@ -78,7 +79,7 @@ def test_a_sequence_bundle_serves_pictures_and_names_the_recipe_for_the_rest(pla
     probe.until(lambda: facts and "--recipe facts" in facts[-1].reason)
 
 
-def test_the_parameter_forbids_in_plan_for_but_not_in_compute_plan(planner, rig, probe, facts_bundle):
+def test_the_parameter_forbids_in_plan_for_too(planner, rig, probe, facts_bundle):
     planner(bundle=facts_bundle)
     infos = probe.collect(PlannerInfo, "planner_info", LATCHED)
     rig.set("forbidden_actions", ["open door"])
@@ -88,34 +89,24 @@ def test_the_parameter_forbids_in_plan_for_but_not_in_compute_plan(planner, rig,
     assert (infos[-1].forbidden_actions, infos[-1].skills) == (["open door"], list(toy.ACTIONS))
     assert not infos[-1].fixed_length
 
-    request = ComputePlan.Goal(start_image=image(START), goal_image=image(GOAL))
-    assert (
-        "open door"
-        in probe.outcome_of(probe.send_goal(ComputePlan, "compute_plan", request)).result.plan.actions
-    )
-
 
 def test_the_topics_follow_a_goal_in_words_and_explain_it(planner, rig, probe, facts_bundle):
     planner(bundle=facts_bundle)
-    explained, shown = (
-        probe.collect(ExplainedPlan, "plan/explained", LATCHED),
-        probe.collect(Image, "plan/image"),
-    )
+    shown = probe.collect(Image, "plan/image")
     goals = probe.create_publisher(Goal, "plan/goal", LATCHED)
     rig.stream(image(BOLTED))
     goals.publish(Goal(wants=["open door"]))
     plan = rig.next_plan(actions=["draw bolt", "open door"])
-    twin = probe.until(lambda: next((each for each in explained if each.plan == plan), None))
-    assert twin.explanation == Planner.load(facts_bundle, "cpu").plan(BOLTED, ["open door"]).explanation
+    assert plan.explanation == Planner.load(facts_bundle, "cpu").plan(BOLTED, ["open door"]).explanation
     probe.until(lambda: shown)
 
     goals.publish(Goal(about=["door"]))
     rig.diagnosis("goal", "neither images nor wants")
     rig.frame = image(scripted.with_hand(START))
-    probe.until(lambda: explained[-1].cause == "covered")
+    probe.until(lambda: rig.plans[-1].cause == "covered")
     rig.transition("deactivate")
-    probe.until(lambda: explained[-1].plan.status == Plan.NO_PLAN)
-    assert explained[-1].explanation == []
+    probe.until(lambda: rig.plans[-1].status == Plan.NO_PLAN)
+    assert rig.plans[-1].explanation == []
 
 
 def test_facts_are_published_without_a_goal_and_withdrawn_with_a_reason(planner, rig, probe, facts_bundle):

@@ -25,6 +25,7 @@ def test_a_goal_latched_before_the_start_and_a_volatile_one_after_it_both_arrive
 
 def test_one_large_goal_sent_once_arrives(start, rig, probe, toy_bundle, monkeypatch):
     monkeypatch.delenv("FASTRTPS_DEFAULT_PROFILES_FILE")
+    monkeypatch.delenv("FASTDDS_DEFAULT_PROFILES_FILE")
     start("cefito_ros.planner.node", bundle=toy_bundle)
     large = np.asarray(Picture.fromarray(GOAL).resize((1280, 720)))
     volatile = probe.create_publisher(Image, "goal_image", 1)

@@ -14,6 +14,7 @@ from cefito_core import Planner
 from cefito_core.bundle.folder import seal
 from cefito_core.bundle.manifest import Manifest
 from cefito_core.planning.runtime import cuda_problem
+from cefito_ros.executor.settings import ExecutorSettings
 from cefito_ros.planner.settings import PlannerSettings
 from tests.ros.planner.rig import GOAL, START, image
 
@@ -112,7 +113,8 @@ def test_bad_values_are_refused_by_name_and_whole_numbers_stand_for_floats(plann
     assert rig.set("replan_rate_hz", 2).successful
 
 
-def test_the_manual_lists_every_parameter():
-    manual = (Path(__file__).parents[3] / "docs/ros.md").read_text()
+@pytest.mark.parametrize(("page", "settings"), [("ros", PlannerSettings), ("executors", ExecutorSettings)])
+def test_the_manual_lists_every_parameter(page, settings):
+    manual = (Path(__file__).parents[3] / f"docs/{page}.md").read_text()
     table = manual.partition("## Parameters")[2].partition("\n## ")[0]
-    assert set(re.findall(r"^\| `(\w+)`", table, re.MULTILINE)) == set(PlannerSettings.model_fields)
+    assert set(re.findall(r"^\|`(\w+)`", table, re.MULTILINE)) == set(settings.model_fields)

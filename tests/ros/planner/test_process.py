@@ -5,11 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from cefito.action import ComputePlan
+from cefito.action import PlanFor
 from cefito.msg import Plan
 from PIL import Image as Picture
 
-from tests.ros.planner.rig import GOAL, NODE, START, depth, goal_id, image
+from tests.ros.planner.rig import GOAL, NODE, START, depth, goal_id, image, images
 from tests.ros.probe import PATIENCE_S
 
 
@@ -54,11 +54,11 @@ def test_a_signal_withdraws_the_plan_and_ends_the_node_cleanly(start, rig, toy_b
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_mid_search_answers_the_caller_and_ends_cleanly(start, probe, toy_bundle, ending):
     node = start("tests.ros.planner.slow_node", bundle=toy_bundle)
-    request = ComputePlan.Goal(start_image=image(START), goal_image=image(GOAL))
-    result = probe.send_goal(ComputePlan, "compute_plan", request).get_result_async()
+    request = PlanFor.Goal(start_images=images(START), goal_images=images(GOAL))
+    result = probe.send_goal(PlanFor, "plan_for", request).get_result_async()
     probe.until(lambda: "searching" in node.log)
     node.process.send_signal(ending)
-    assert probe.result_of(result).result.error_code == ComputePlan.Result.NOT_ACTIVE
+    assert probe.result_of(result).result.error_code == PlanFor.Result.NOT_ACTIVE
     assert node.process.wait(PATIENCE_S) == 0
     assert "Traceback" not in node.log
 

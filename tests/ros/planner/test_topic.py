@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cefito.action import ComputePlan
+from cefito.action import PlanFor
 from cefito.msg import Plan
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Image
@@ -15,13 +15,13 @@ from cefito_core.planning.picture import draw_plan
 from cefito_ros.planner import pictures
 from cefito_ros.runtime.images import to_rgb
 from tests import toy
-from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, goal_id, image, values
+from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, goal_id, image, images, values
 from tests.ros.probe import LATCHED
 
 
 def test_a_default_message_is_not_a_plan():
     assert Plan().status == Plan.NO_PLAN
-    assert ComputePlan.Result().error_code != ComputePlan.Result.SUCCESS
+    assert PlanFor.Result().error_code != PlanFor.Result.SUCCESS
 
 
 def test_a_late_subscriber_gets_the_latched_plan(planner, rig, probe):
@@ -60,7 +60,7 @@ def test_a_long_request_does_not_leave_an_old_plan_standing(planner, rig, probe,
     planner(frame_timeout_s=2)
     rig.run()
     searches.held = True
-    probe.send_goal(ComputePlan, "compute_plan", ComputePlan.Goal(start_image=image(START)))
+    probe.send_goal(PlanFor, "plan_for", PlanFor.Goal(start_images=images(START)))
     probe.until(lambda: rig.plans[-1].status == Plan.NO_PLAN)
     searches.held = False
     rig.next_plan()

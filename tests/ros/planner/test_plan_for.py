@@ -1,13 +1,13 @@
-"""Each error code of `compute_plan`, provoked through a real client."""
+"""Each error code of `plan_for`, provoked through a real client."""
 
 from collections import Counter
 
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from builtin_interfaces.msg import Duration, Time
-from cefito.action import ComputePlan, PlanFor
-from cefito.msg import Plan
+from builtin_interfaces.msg import Duration
+from cefito.action import PlanFor
+from cefito.msg import CameraImage, Plan
 from rclpy.action import ActionClient
 from rclpy.qos import QoSProfile
 
@@ -15,14 +15,14 @@ from cefito_core import Planner
 from cefito_core.errors import SearchTooLargeError
 from cefito_ros.planner.waiting import MAX_WAITING
 from tests import toy
-from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, depth, goal_id, image
+from tests.ros.planner.rig import GOAL, OTHER_GOAL, START, depth, goal_id, image, images
 
-Result = ComputePlan.Result
-BOTH = {"start_image": image(START), "goal_image": image(GOAL)}
+Result = PlanFor.Result
+BOTH = {"start_images": images(START), "goal_images": images(GOAL)}
 
 
 def send(probe, feedback=None, **fields):
-    return probe.send_goal(ComputePlan, "compute_plan", ComputePlan.Goal(**fields), feedback)
+    return probe.send_goal(PlanFor, "plan_for", PlanFor.Goal(**fields), feedback)
 
 
 def plan_of(probe, handle):
@@ -52,7 +52,7 @@ def test_the_action_the_topic_and_the_library_agree(planner, rig, probe, library
 def test_a_request_leaves_the_topic_and_its_goal_alone(planner, rig, probe):
     planner()
     rig.run()
-    assert plan_of(probe, send(probe, goal_image=image(OTHER_GOAL))).goal_id == goal_id(OTHER_GOAL)
+    assert plan_of(probe, send(probe, goal_images=images(OTHER_GOAL))).goal_id == goal_id(OTHER_GOAL)
     assert rig.next_plan().goal_id == goal_id(GOAL)
 
 
@@ -76,42 +76,39 @@ def test_a_goal_sent_again_is_not_encoded_again(planner, probe, monkeypatch):
     assert sum(isinstance(each, dict) and np.array_equal(each[""], GOAL) for each in encoded) == 1
 
 
-@pytest.mark.parametrize("by_clock", [False, True])
-def test_a_request_can_wait_for_a_newer_frame(planner, rig, probe, by_clock):
+def test_a_request_can_wait_for_a_newer_frame(planner, rig, probe):
     planner()
     rig.run()
     rig.frame = None
     probe.spin_for(0.5)
     feedback = []
-    newer = {"earliest_frame": probe.get_clock().now().to_msg()} if by_clock else {"wait_for_new_frame": True}
-    handle = send(probe, feedback, **newer)
+    handle = send(probe, feedback, wait_for_new_frame=True)
     probe.spin_for(0.3)
     rig.frame = image(GOAL, stamp=9)
     plan = plan_of(probe, handle)
     assert (plan.status, plan.frame_stamp.sec) == (Plan.GOAL_REACHED, 9)
-    probe.until(lambda: ComputePlan.Feedback(phase=ComputePlan.Feedback.SEARCHING) in feedback)
+    probe.until(lambda: PlanFor.Feedback(phase=PlanFor.Feedback.SEARCHING) in feedback)
 
 
 BAD_REQUESTS = [
     ({"autostart": False}, BOTH, Result.NOT_ACTIVE, "not configured"),
     ({}, {}, Result.NO_GOAL, "goal_image"),
-    ({"frame_timeout_s": 0.2}, {"goal_image": image(GOAL)}, Result.NO_FRAME, "no publisher"),
+    ({"frame_timeout_s": 0.2}, {"goal_images": images(GOAL)}, Result.NO_FRAME, "no publisher"),
     (
         {},
-        {"goal_image": image(GOAL), "deadline": Duration(nanosec=10**8)},
+        {"goal_images": images(GOAL), "deadline": Duration(nanosec=10**8)},
         Result.NO_FRAME,
         "no publisher",
     ),
-    ({}, BOTH | {"goal_image": depth()}, Result.BAD_GOAL_IMAGE, "depth image"),
-    ({}, BOTH | {"start_image": depth()}, Result.BAD_START_IMAGE, "depth image"),
+    ({}, BOTH | {"goal_images": [CameraImage(image=depth())]}, Result.BAD_GOAL_IMAGE, "depth image"),
+    ({}, BOTH | {"start_images": [CameraImage(image=depth())]}, Result.BAD_START_IMAGE, "depth image"),
     ({}, BOTH | {"task": "juggle"}, Result.UNKNOWN_TASK, "juggle"),
     ({}, BOTH | {"forbidden_actions": ["fly"]}, Result.UNKNOWN_ACTION, "fly"),
     ({}, BOTH | {"steps": 999}, Result.INVALID_REQUEST, "999"),
     ({}, BOTH | {"forbidden_actions": list(toy.ACTIONS), "steps": 1}, Result.INVALID_REQUEST, "forbid"),
     ({}, BOTH | {"deadline": Duration(sec=-1)}, Result.INVALID_REQUEST, "negative"),
-    ({}, BOTH | {"earliest_frame": Time(sec=2**31 - 1)}, Result.INVALID_REQUEST, "clock"),
     ({}, BOTH | {"deadline": Duration(nanosec=1)}, Result.OUT_OF_TIME, "deadline"),
-    ({}, BOTH | {"start_image": image(np.zeros_like(START))}, Result.UNFAMILIAR_SCENE, ""),
+    ({}, BOTH | {"start_images": images(np.zeros_like(START))}, Result.UNFAMILIAR_SCENE, ""),
     ({"min_confidence": 1.0}, BOTH, Result.UNCERTAIN, ""),
 ]
 FAILING_SEARCHES = [
@@ -138,7 +135,7 @@ def test_a_failing_search_gets_its_code_and_the_node_goes_on(planner, probe, sea
 def test_cancel_stops_a_long_search_and_a_waiting_request(planner, probe, searches):
     planner()
     searches.held = True
-    running, waiting = send(probe, **BOTH), send(probe, goal_image=image(GOAL))
+    running, waiting = send(probe, **BOTH), send(probe, goal_images=images(GOAL))
     probe.until(lambda: searches.calls)
     for handle in (waiting, running):
         handle.cancel_goal_async()
@@ -175,10 +172,10 @@ def test_each_request_of_a_burst_is_answered_and_the_excess_is_busy(planner, pro
     planner()
     searches.held, burst, deep = True, 3 * MAX_WAITING, QoSProfile(depth=100)
     client = ActionClient(
-        probe, ComputePlan, "compute_plan", goal_service_qos_profile=deep, result_service_qos_profile=deep
+        probe, PlanFor, "plan_for", goal_service_qos_profile=deep, result_service_qos_profile=deep
     )
     probe.until(client.server_is_ready)
-    sent = [client.send_goal_async(ComputePlan.Goal(**BOTH)) for _ in range(burst)]
+    sent = [client.send_goal_async(PlanFor.Goal(**BOTH)) for _ in range(burst)]
     results = [probe.result_of(future).get_result_async() for future in sent]
     probe.until(lambda: sum(result.done() for result in results) == burst - MAX_WAITING)
     searches.held = False
@@ -188,8 +185,8 @@ def test_each_request_of_a_burst_is_answered_and_the_excess_is_busy(planner, pro
 
 
 def test_the_action_can_be_remapped(planner, probe):
-    planner({"compute_plan": "arm/compute_plan"})
-    assert plan_of(probe, probe.send_goal(ComputePlan, "arm/compute_plan", ComputePlan.Goal(**BOTH))).actions
+    planner({"plan_for": "arm/plan_for"})
+    assert plan_of(probe, probe.send_goal(PlanFor, "arm/plan_for", PlanFor.Goal(**BOTH))).actions
 
 
 def test_this_file_provokes_every_code(planner, probe, searches):
@@ -202,8 +199,7 @@ def test_this_file_provokes_every_code(planner, probe, searches):
     searches.held = False
     provoked = {probe.outcome_of(handle).result.error_code for handle in handles}
     provoked |= {row[2] for row in BAD_REQUESTS} | {code for _, code in FAILING_SEARCHES}
-    assert provoked == set(codes_of(ComputePlan).values()) - {Result.UNKNOWN}
-    assert codes_of(PlanFor) == codes_of(ComputePlan)
+    assert provoked == set(codes_of(PlanFor).values()) - {Result.UNKNOWN}
 
 
 def codes_of(action):
