@@ -6,14 +6,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cefito_core.domain.ground import UNTRIED
+from cefito_core.domain.ground import UNTRIED, Skill
 from cefito_core.errors import RequestError
 from cefito_core.perception.belief import Belief
 from cefito_core.planning.facts.explain import listed
 from cefito_core.planning.facts.looking import Finding
 from cefito_core.planning.facts.memory import Memory
 from cefito_core.planning.facts.model import FactsModel
+from cefito_core.planning.facts.trust import Case
 from cefito_core.planning.observation import Observation
 from cefito_core.planning.plan import Plan, Status
 from cefito_core.planning.request import Request
@@ -21,7 +23,7 @@ from cefito_core.planning.request import Request
 if TYPE_CHECKING:
     from cefito_core.planning.planner import Goal, Planner, Scene
 
-_WORKS = 0.99  # the most that a skill's own report of success is believed
+_WORKS = 0.99  # how far a skill's own report of success is believed
 
 
 class Tracker:
@@ -33,73 +35,60 @@ class Tracker:
     """
 
     def __init__(self, planner: Planner, model: FactsModel, patience: int) -> None:
-        self._planner, self._model, self._patience = planner, model, patience
-        self._memories = [Memory(facts) for facts in model.interpreter.facts_of]
+        if patience < 0:
+            raise RequestError(f"patience is {patience}. Give a number of frames, from 0.")
+        self._planner, self._model = planner, model
         self._sure = 1 - model.tolerance(Request()) / 2
-        self._present: Belief | None = None
-        self._steady = np.zeros(len(model.domain.facts))
-        self._positions: Any = None
-        self._holds_for = [0] * len(self._memories)
-        self._unchecked: set[int] = set()
+        self._memories = [Memory(facts, patience, self._sure) for facts in model.interpreter.facts_of]
+        self._last: Belief | None = None
 
     def see(self, scene: Scene) -> dict[str, float]:
         """Take in the next frame. Returns what `Planner.see` does, with what is hidden remembered."""
-        belief = self._model.reading(self._planner.encode(scene)).belief
+        reading = self._model.reading(self._planner.encode(scene))
+        belief = reading.belief
         disturbed = belief.disturbance.variables if belief.disturbance else ()
-        present = np.zeros_like(belief.probabilities)
+        unclear = [
+            m for t, m in enumerate(self._memories) if t in disturbed or reading.sureness[t] < self._sure
+        ]
+        unread = {fact for memory in unclear for fact in memory.facts}
         positions = None if belief.positions is None else belief.positions.copy()
         for thing, memory in enumerate(self._memories):
-            facts = memory.facts
-            if thing not in disturbed:
-                present[facts] = memory.see(belief.probabilities[facts], belief.hidden[facts], self._patience)
-            now, held = present[facts], self._steady[facts].argmax()
-            clear, contradicted = now.max() >= self._sure, now.max() >= 0.5 and now.argmax() != held
-            if clear or contradicted or not self._holds_for[thing]:
-                self._steady[facts], self._holds_for[thing] = now, self._patience if clear else 0
+            if thing in disturbed:
+                memory.miss()
             else:
-                self._holds_for[thing] -= 1
-                if positions is not None and self._positions is not None:
-                    positions[facts] = self._positions[facts]
-        self._present, self._positions = replace(belief, probabilities=present), positions
-        self._unchecked.clear()
+                facts, blockers = memory.facts, self._model.revealer.blockers
+                obscure = [memory in unclear and not unread.isdisjoint(blockers(fact)) for fact in facts]
+                memory.see(belief.probabilities[facts], belief.hidden[facts], np.array(obscure))
+            if memory.held and positions is not None and self._last and self._last.positions is not None:
+                positions[memory.facts] = self._last.positions[memory.facts]
+        self._last = replace(belief, positions=positions)
         return self._planner.see(self.observation)
 
     def did(self, skill: str, *, failed: bool = False) -> None:
-        """A skill ran; the next frames check it. failed: it may have had its effects, or not."""
-        (name,) = self._model.lexicon.spelled([skill])
-        domain, now = (
-            self._model.domain,
-            self._steady if self._present is None else self._present.probabilities,
-        )
-        number = self._model.lexicon.startable(self._model.reading(self._held()).state, name)
-        ran = None if number is None else domain.skills[number]
-        candidates = [domain.skills[one] for one in self._model.lexicon.grounds[name]]
-        unlearned = ran is not None and ran.fault not in ("", UNTRIED)
-        worked, present = 0.5 if failed else _WORKS, now.copy()
+        """A skill ran; the next frames check it. What frames have shown of it is not applied again.
+
+        failed: it may have had its effects, or not.
+        """
+        (name,) = self._planner.spelled([skill])
+        ran, shown = self._action(name)
+        candidates = [self._model.domain.skills[number] for number in self._model.lexicon.grounds[name]]
+        unlearned = all(one.fault not in ("", UNTRIED) for one in candidates)
         for thing, memory in enumerate(self._memories):
-            facts = memory.facts
-            memory.did(ran, worked)
             if unlearned or (ran is None and any(map(memory.is_changed_by, candidates))):
                 memory.forget()
-                present[facts] = self._steady[facts] = 0
-            elif ran and memory.is_changed_by(ran):
-                present[facts] = memory.predicted(present[facts], ran, worked)
-                self._steady[facts] = memory.predicted(self._steady[facts], ran, worked)
-            else:
-                continue
-            self._holds_for[thing] = 0
-            self._unchecked.add(thing)
-        self._present = self._present and replace(self._present, probabilities=present)
+            elif ran and thing not in shown and memory.is_changed_by(ran):
+                memory.change(ran, 0.5 if failed else _WORKS)
+            memory.end_step()
 
     def answer(self, goal: Goal, request: Request) -> Plan:
         """`Planner.answer`, from the last frame and what was done since."""
-        start = self._observed(self._belief())
+        present = np.concatenate([memory.present for memory in self._memories])
+        start, goal, request = self._planner.encode_ends(self._observed(probabilities=present), goal, request)
         plan = self._planner.answer(start, goal, request)
-        if plan.status == Status.GOAL_REACHED and self._unchecked:
-            case = self._model.case(*self._planner.encode_ends(start, goal, request))
-            if things := sorted(self._unchecked & case.target.things):
-                names = listed(self._model.domain.things[thing].name for thing in things)
-                reason = f"No frame has shown {names} since the last skill. Look again."
+        if plan.status == Status.GOAL_REACHED:
+            counted = sorted(self._model.case(start, goal, request).target.things)
+            if names := [self._model.domain.things[t].name for t in counted if self._memories[t].unchecked]:
+                reason = f"No frame has shown {listed(names)} since the last skill. Look again."
                 return Plan(Status.UNCERTAIN, plan.task, reason=reason, cause="doubt")
         return plan
 
@@ -109,46 +98,55 @@ class Tracker:
 
     def done(self, goal: Goal = None, **options: Any) -> bool | None:
         """Whether the goal holds; None if that cannot be told. options: `wants` and `about`."""
-        model = self._model
-        case = model.case(*self._planner.encode_ends(self._held(), goal, Request(**options)))
-        verdict, target = model.manifest.verdict, case.target
-        if target.clash:
-            return False
+        model, steady = self._model, Observation(self._steady().astype(np.float32), True)
+        case = model.case(*self._planner.encode_ends(steady, goal, Request(**options)))
+        verdict = model.manifest.verdict
         if (verdict and not verdict.usable) or model.unreadable_goal(case):
             return None
-        answers, stated = set[bool | None](), model.judge.goal(case) >= self._sure
-        for thing in target.things:
-            facts = self._memories[thing].facts
-            chances, accepted = self._steady[facts], target.accepted[facts]
-            told = stated[thing] and thing not in self._unchecked and not model.domain.things[thing].blind
-            met, missed = (told and chances[part].sum() >= self._sure for part in (accepted, ~accepted))
-            answers.add(True if met else False if missed else None)
-        return False if False in answers else None if None in answers or target.unlearned else True
+        answers = self._met(case)
+        if False in answers or case.target.clash:
+            return False
+        return None if None in answers or case.target.unlearned else True
 
     @property
     def observation(self) -> Observation:
         """The steady belief, for `Planner.see`, `locate`, `state` and `layout`. To act, use `plan`."""
-        belief = self._belief()
-        held = np.zeros(len(self._memories), bool)
-        held[np.flatnonzero(self._holds_for)] = True
-        odd = belief.disturbance
-        bridged = odd is not None and odd.cause == "covered" and held[list(odd.variables)].all()
-        return self._observed(
-            Belief(self._steady.copy(), belief.hidden, self._positions, None if bridged else odd)
-        )
+        odd = self._last and self._last.disturbance
+        bridged = odd and odd.cause == "covered" and all(self._memories[t].held for t in odd.variables)
+        return self._observed(probabilities=self._steady(), disturbance=None if bridged else odd)
 
     @property
     def state(self) -> list[Finding]:
         """How each thing stands, steadily."""
         return self._planner.state(self.observation)
 
-    def _held(self) -> Observation:
-        return Observation(self._steady.astype(np.float32), True)
+    def _action(self, name: str) -> tuple[Skill | None, set[int]]:
+        """The ground action that ran, if that can be told, and the things that frames showed it change."""
+        domain, lexicon = self._model.domain, self._model.lexicon
+        now = tuple(memory.likeliest for memory in self._memories)
+        before = tuple(m.likeliest if m.earlier is None else m.earlier for m in self._memories)
+        if (number := lexicon.startable(before, name)) is not None:
+            after = domain.predict(before, domain.skills[number])
+            if shown := {thing for thing, fact in enumerate(now) if before[thing] != fact == after[thing]}:
+                return domain.skills[number], shown
+        number = lexicon.startable(now, name)
+        return None if number is None else domain.skills[number], set()
 
-    def _belief(self) -> Belief:
-        if self._present is None:
+    def _met(self, case: Case) -> set[bool | None]:
+        """For the things that the goal counts, whether they are as it asks."""
+        answers, stated = set[bool | None](), self._model.judge.goal(case) >= self._sure
+        for thing in case.target.things:
+            memory = self._memories[thing]
+            accepted = case.target.accepted[memory.facts]
+            told = stated[thing] and not memory.unchecked and not self._model.domain.things[thing].blind
+            met, missed = (told and memory.steady[part].sum() >= self._sure for part in (accepted, ~accepted))
+            answers.add(True if met else False if missed else None)
+        return answers
+
+    def _steady(self) -> NDArray[np.float64]:
+        return np.concatenate([memory.steady for memory in self._memories])
+
+    def _observed(self, **changes: Any) -> Observation:
+        if self._last is None:
             raise RequestError("The tracker has seen no frame yet. Call `see` first.")
-        return self._present
-
-    def _observed(self, belief: Belief) -> Observation:
-        return replace(self._model.observe(belief), bundle=self._planner.bundle_id)
+        return replace(self._model.observe(replace(self._last, **changes)), bundle=self._planner.bundle_id)

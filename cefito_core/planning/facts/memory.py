@@ -1,4 +1,4 @@
-"""What is remembered of each thing from frame to frame, and how frames and skills change that."""
+"""What is remembered of one thing from frame to frame, and how frames and skills change that."""
 
 from __future__ import annotations
 
@@ -8,66 +8,104 @@ from numpy.typing import NDArray
 from cefito_core.domain.ground import Skill
 
 _SURPRISE = 0.02  # kept for all other values together, since someone may meddle unseen
-_OVERLOOKED = 0.005  # the chance that a thing is in a place in view, and a look there misses it
+_OVERLOOKED = 0.001  # the chance that a thing is in a place in view, and a look there misses it
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 
 class Memory:
-    """One thing's probability of each of its `facts`, and last that of being in no known place."""
+    """One thing's probability of each of its `facts`, in three views.
 
-    def __init__(self, facts: list[int]) -> None:
-        self.facts = facts
-        self._chances: Floats | None = None
+    present: what the last frame shows, its hidden values weighted by all that came before.
+    steady: the same, but a clear value outlasts unclear frames, up to `patience` of them.
+    earlier: the fact from which it was seen to change since the last skill, if it was.
+    held: `steady` is such an older value. unchecked: a skill changed it, and no frame has come since.
+    sure: the probability from which a value is clear.
+    """
+
+    def __init__(self, facts: list[int], patience: int, sure: float) -> None:
+        self.facts, self._patience, self._sure = facts, patience, sure
+        self.present, self.steady = np.zeros(len(facts)), np.zeros(len(facts))
+        self.earlier: int | None = None
+        self.unchecked = self.held = self._sighted = False
+        self._chances: Floats | None = None  # and last, that of being in no known place
         self._searched = np.zeros(len(facts), bool)
-        self._grace = 0
+        self._grace = self._holds_for = 0
 
-    def see(self, probabilities: Floats, hidden: NDArray[np.bool_], patience: int) -> Floats:
-        """Take in one frame's belief about the thing, and return it with the hidden values remembered."""
-        if self._chances is None or probabilities[~hidden].sum() >= 0.5:
-            shows = probabilities[~hidden].sum() >= 0.5
-            self._chances = np.append(probabilities, max(1 - probabilities.sum(), 0))
-            self._doubt()
-            self._searched, self._grace = ~hidden & ~shows, patience if shows else 0
+    @property
+    def likeliest(self) -> int:
+        return self.facts[0 if self._chances is None else int(self._chances[:-1].argmax())]
+
+    def see(self, probabilities: Floats, hidden: Flags, obscure: Flags) -> None:
+        """Take in one frame's belief about the thing. obscure: values whose lid, say, cannot be read."""
+        shows, in_view = bool(probabilities[~hidden].sum() >= 0.5), ~hidden & ~obscure
+        if self._chances is None or shows:
+            self._chances = _doubted(probabilities)
+            self._searched, self._grace = in_view & (not shows), self._patience * shows
             self._chances[:-1][self._searched] *= _OVERLOOKED
-            return probabilities
+            self._settle(probabilities, shows)
+            return
         chances = self._chances[:-1]
         if self._grace and not hidden[chances.argmax()]:
             self._grace -= 1  # it was in view a moment ago, so the arm is the likeliest reason
         else:
-            # A second look at an empty place says no more than the first.
-            chances[~hidden & ~self._searched] *= _OVERLOOKED
-            self._searched, self._grace = ~hidden, 0
+            chances[in_view & ~self._searched] *= _OVERLOOKED  # a second look says no more than the first
+            self._searched, self._grace = in_view, 0
+        if not self._sighted and in_view[self.steady.argmax()]:
+            self._holds_for = 0  # it was only thought to be there
         self._chances /= self._chances.sum()
-        return np.where(hidden, probabilities[hidden].sum() * chances, probabilities)
+        self._settle(np.where(hidden, probabilities[hidden].sum() * chances, probabilities), False)
 
-    def did(self, skill: Skill | None, worked: float) -> None:
-        """A skill ran, and had its effects with probability `worked`."""
-        self._grace = 0
-        if self._chances is None and skill and not set(skill.sets).isdisjoint(self.facts):
-            self._chances = np.ones(len(self.facts) + 1)
-        if self._chances is not None and skill and self.is_changed_by(skill):
-            chances = self._chances / self._chances.sum()
-            self._chances = np.append(self.predicted(chances[:-1], skill, worked), 0.0)
-            self._chances[-1] = max(1 - self._chances.sum(), 0)
-            self._doubt()
-            self._searched[:] = False
+    def miss(self) -> None:
+        """A frame in which the thing cannot be read says nothing about it."""
+        self._settle(np.zeros(len(self.facts)), False)
 
     def is_changed_by(self, skill: Skill) -> bool:
         return not {*skill.sets, *dict(skill.turns)}.isdisjoint(self.facts)
 
-    def predicted(self, probabilities: Floats, skill: Skill, worked: float) -> Floats:
-        """The probabilities of the thing's facts after `skill`."""
-        after = np.isin(self.facts, skill.sets).astype(np.float64)
-        if not after.any():
-            turns = dict(skill.turns)
-            np.add.at(after, [self.facts.index(turns.get(fact, fact)) for fact in self.facts], probabilities)
-        return worked * after + (1 - worked) * probabilities
+    def change(self, skill: Skill, worked: float) -> None:
+        """`skill` ran, and had its effects with probability `worked`."""
+
+        def predicted(probabilities: Floats) -> Floats:
+            after = np.isin(self.facts, skill.sets).astype(np.float64)
+            if not after.any():
+                turns = dict(skill.turns)
+                np.add.at(after, [self.facts.index(turns.get(f, f)) for f in self.facts], probabilities)
+            return worked * after + (1 - worked) * probabilities
+
+        if self._chances is not None:
+            self._chances = _doubted(predicted(self._chances[:-1] / self._chances.sum()))
+        elif (chances := predicted(self.present)).any():
+            self._chances = _doubted(chances)
+        self.present, self.steady = predicted(self.present), predicted(self.steady)
+        self._searched[:], self._holds_for, self.unchecked = False, 0, True
 
     def forget(self) -> None:
-        self._chances = None
+        """A skill may have done anything to the thing."""
+        self.present, self.steady = np.zeros_like(self.present), np.zeros_like(self.steady)
+        self._chances, self._holds_for, self.unchecked = None, 0, True
 
-    def _doubt(self) -> None:
-        assert self._chances is not None
-        chances = np.maximum(self._chances, _SURPRISE / len(self._chances))
-        self._chances = chances / chances.sum()
+    def end_step(self) -> None:
+        """After a skill the scene is at rest, so what does not show then is not merely behind the arm."""
+        self._grace, self.earlier = 0, None
+
+    def _settle(self, present: Floats, sighted: bool) -> None:
+        was, now = int(self.steady.argmax()), int(present.argmax())
+        clear, contradicted = present[now] >= self._sure, present[now] >= 0.5 and now != was
+        if contradicted and self._holds_for and self.earlier is None:
+            self.earlier = self.facts[was]
+        self.present, self.unchecked = present, False
+        self.held = bool(self._holds_for and not clear and not contradicted)
+        if self.held:
+            self._holds_for -= 1
+        else:
+            self.steady, self._holds_for, self._sighted = present, self._patience if clear else 0, sighted
+
+
+def _doubted(probabilities: Floats) -> Floats:
+    """With what they leave short of 1 at the end, and no value ruled out."""
+    chances = np.maximum(
+        np.append(probabilities, 1 - probabilities.sum()), _SURPRISE / (len(probabilities) + 1)
+    )
+    return np.asarray(chances / chances.sum())

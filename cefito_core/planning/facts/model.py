@@ -51,7 +51,7 @@ class FactsModel:
         self.usable = np.array([not flaw for flaw in self._flaws], bool)
         self.judge = Judge(self.domain, self.interpreter, manifest.reads_apart)
         self._solver = Solver(self.domain, self.usable, self.judge)
-        self._revealer = Revealer(self.domain, self._solver)
+        self.revealer = Revealer(self.domain, self._solver)
         self.space = self._solver.space
         self.ways_back = WaysBack(self.space)
 
@@ -207,7 +207,7 @@ class FactsModel:
         refusal = refusals.not_known(self.domain, case.start, unknowns, "start")
         allowed = self.problem(case, request).allowed & ~self.lexicon.marked(self.irreversible)
         needed = request.threshold(self.manifest.planning.min_confidence)
-        if skill := self._revealer.reveal(case, things, allowed, needed, request.start_clock()):
+        if skill := self.revealer.reveal(case, things, allowed, needed, request.start_clock()):
             return replace(refusal, reason=f'{refusal.reason} To find out, run "{skill}" next.', reveal=skill)
         return refusal
 

@@ -18,7 +18,7 @@ from cefito_core.planning.facts.space import Bools
 from cefito_core.planning.facts.trust import Case
 from cefito_core.planning.request import Poll
 
-_WORTH_A_LOOK = 0.1  # the lowest probability of a hiding place, as a share of an even spread
+_WORTH_A_LOOK = 0.5  # the lowest probability of a hiding place, as a share of an even spread
 
 
 class Revealer:
@@ -26,7 +26,7 @@ class Revealer:
 
     def __init__(self, domain: Domain, solver: Solver) -> None:
         self._domain, self._solver = domain, solver
-        self._blockers = functools.cache(self._find_blockers)
+        self.blockers = functools.cache(self._find_blockers)
 
     def reveal(
         self, case: Case, things: Collection[int], allowed: Bools, needed: float, poll: Poll
@@ -55,12 +55,12 @@ class Revealer:
     def _hiding_places(self, case: Case, thing: int) -> dict[frozenset[int], float]:
         """The facts that hide each place, and the probability that the thing is behind them."""
         belief, facts = case.start.belief, self._domain.facts_of(thing)
-        shown = [self._blockers(fact) for fact in facts if not belief.hidden[fact]]
+        shown = [self.blockers(fact) for fact in facts if not belief.hidden[fact]]
         general = frozenset.intersection(*shown) if shown else frozenset()  # such as a main switch
         places: dict[frozenset[int], float] = {}
         for fact in facts:
             if belief.hidden[fact] and belief.probabilities[fact] >= _WORTH_A_LOOK / len(facts):
-                covers = self._blockers(fact) - general
+                covers = self.blockers(fact) - general
                 if not covers.isdisjoint(case.start.state):
                     places[covers] = places.get(covers, 0.0) + float(belief.probabilities[fact])
         return places
