@@ -153,10 +153,8 @@ class Table:
             spent = {"training_s": round(seconds, 1), "training_mb": megabytes}
             if self.against:
                 theirs = {"CEFITO_CACHE": f"{scratch}/theirs", "PYTHONPATH": str(self.against)}
-                # Its time counts even if it judges its own bundle not usable, and so ends with an error.
-                out = Path(scratch) / "bundle"
                 taken, _ = self._python(
-                    log, log, *train, f"--out={out}", env=theirs, cwd=self.against, unless=out
+                    log, log, *train, f"--out={scratch}/out", env=theirs, cwd=self.against
                 )
                 spent |= {"against_s": round(taken, 1), "training_ratio": round(seconds / taken, 2)}
         stored.write_text(json.dumps(spent))
@@ -184,16 +182,15 @@ class Table:
         *arguments: str | Path,
         env: dict[str, str] | None = None,
         cwd: Path | None = None,
-        unless: Path | None = None,
     ) -> tuple[float, int]:
-        """Its CPU seconds and its peak memory in MB. It must succeed, `unless` it made that folder."""
+        """Its CPU seconds and its peak memory in MB."""
         threads = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
         env = os.environ | dict.fromkeys(threads, str(self.threads)) | (env or {})
         command = [sys.executable, *arguments]
         process = subprocess.Popen(command, stdout=out, stderr=log, env=env, cwd=cwd)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode and not (unless and unless.exists()):
+        if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         return usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
 

@@ -21,13 +21,19 @@ DRAWN = (
     "drawers",
     "sorting",
 )
-RENDERED = {"cubes": "Cubes", "puzzle": "Puzzle", "scene": "PosedScene"}
+RENDERED = {
+    "cubes": "ogbench.worlds:Cubes",
+    "puzzle": "ogbench.worlds:Puzzle",
+    "scene": "ogbench.worlds:PosedScene",
+    "packing": "rendered.packing:Packing",
+    "franka": "rendered.franka:Franka",
+}
 
 
 def make_world(name: str) -> World:
     """A new world by its name."""
     if name not in (*DRAWN, *RENDERED):
         raise CefitoError(f"There is no world {name!r}. There are: {', '.join([*DRAWN, *RENDERED])}.")
-    module = import_module(f"{__name__}.{f'drawn.{name}' if name in DRAWN else 'ogbench.worlds'}")
-    world: World = getattr(module, RENDERED.get(name, name.title()))()
+    module, kind = RENDERED.get(name, f"drawn.{name}:{name.title()}").split(":")
+    world: World = getattr(import_module(f"{__name__}.{module}"), kind)()
     return world

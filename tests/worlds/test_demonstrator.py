@@ -10,7 +10,9 @@ from cefito_core.worlds.world import meets
 from tests.worlds.test_worlds import cheapest_cost
 
 
-@pytest.mark.parametrize("name", ["vials", "kitchen", "trays", "gripper", "panel", "drawers", "sorting"])
+@pytest.mark.parametrize(
+    "name", ["vials", "kitchen", "trays", "gripper", "panel", "drawers", "sorting", "packing", "franka"]
+)
 def test_every_job_is_done_the_shortest_way(name):
     world = make_world(name)
     done = list(plan_jobs(world, len(world.jobs), 0))
@@ -56,3 +58,13 @@ def test_jobs_are_recorded_with_their_names(tmp_path):
 def test_a_world_without_jobs_says_so():
     with pytest.raises(CefitoError, match="no jobs"):
         next(demonstrate(make_world("tokens"), 1, 0))
+
+
+@pytest.mark.parametrize(("name", "place"), [("gripper", "grey mat"), ("packing", "back left compartment")])
+def test_a_gripper_holds_one_object_and_so_does_a_place(name, place):
+    world = make_world(name)
+    start = {"gripper": ("brown", "pink", "black", "grey"), "packing": (*["source"] * 3, "back_left")}[name]
+    first, second, _, last = world.skills[:4]
+    (put,) = (skill for skill in world.skills if skill.endswith(place))
+    assert [world.run(start, skills) for skills in ([put], [first, second], [first, put])] == [None] * 3
+    assert world.run(start, [last, put]) == start

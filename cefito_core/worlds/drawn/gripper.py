@@ -8,8 +8,9 @@ import numpy as np
 
 from cefito_core.worlds.drawn.canvas import COLOURS, INK, Box, DrawnWorld, Pen, around, point_in
 from cefito_core.worlds.graph import State
+from cefito_core.worlds.gripping import Gripping
 from cefito_core.worlds.towers import Towers
-from cefito_core.worlds.world import BESIDE, BETWEEN, DROPPED, HELD, LOST, Layout, World
+from cefito_core.worlds.world import BESIDE, BETWEEN, DROPPED, HELD, LOST, Layout
 
 _BLOCKS = ("red", "green", "blue", "yellow")
 _MATS = {
@@ -19,10 +20,9 @@ _MATS = {
     "black": (275, (32, 32, 36)),
 }
 _GROUND, _HEIGHT, _HALF_WIDTH, _SLIP = 190, 26, 15, 6
-_HOLDING = 0.25  # the share of random states with a block in the gripper
 
 
-class Gripper(Towers, DrawnWorld):
+class Gripper(Gripping, Towers, DrawnWorld):
     """The name of a placing skill leaves the block out. The gripper stops anywhere above the towers."""
 
     table = (196, 204, 210)
@@ -41,27 +41,13 @@ class Gripper(Towers, DrawnWorld):
     }
 
     def __init__(self) -> None:
-        super().__init__(_BLOCKS, _MATS)
-        self._targets = {f"place it on the {block} block": block for block in _BLOCKS}
-        self._targets |= {f"place it on the {mat} mat": mat for mat in _MATS}
-        picks = {f"pick up the {block} block": (block, HELD) for block in _BLOCKS}
-        World.__init__(self, _BLOCKS, picks | dict.fromkeys(self._targets), loose=_BLOCKS)
+        Towers.__init__(self, _BLOCKS, _MATS)
+        targets = {f"place it on the {block} block": block for block in _BLOCKS}
+        targets |= {f"place it on the {mat} mat": mat for mat in _MATS}
+        Gripping.__init__(self, {f"pick up the {block} block": block for block in _BLOCKS}, targets)
 
     def random_state(self, rng: np.random.Generator) -> State:
-        state = super().random_state(rng)
-        return self.run(state, [self.random_skill(state, rng)] * (rng.random() < _HOLDING)) or state
-
-    def after(self, state: State, skill: str) -> State | None:
-        if skill not in self._targets:
-            return super().after(state, skill)
-        base = self._targets[skill]
-        if (
-            HELD not in state
-            or base in state
-            or (base in _BLOCKS and self.value(state, base) in (HELD, *LOST))
-        ):
-            return None
-        return tuple(base if value == HELD else value for value in state)
+        return self.perhaps_holding(super().random_state(rng), rng)
 
     def room(self, thing: str, value: str) -> Box:
         return -_SLIP, 0, _SLIP, 0

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from cefito_core.errors import CefitoError
 from cefito_core.worlds.ogbench.rules import ASTRAY, CUBE_SKILLS, IN_DRAWER, SKILLS, SPOTS, State
-from cefito_core.worlds.ogbench.stage import FRAME_SIZE, importing_simulator
+from cefito_core.worlds.ogbench.stage import FRAME_SIZE
+from cefito_core.worlds.rendered.stage import importing_simulator
 
 TASKS = (1, 2, 3, 4, 5)
 _DRAWER_OPEN_M = -0.16

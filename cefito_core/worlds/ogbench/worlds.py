@@ -11,7 +11,8 @@ from cefito_core.worlds.drawn.lamps import Toggles
 from cefito_core.worlds.graph import State
 from cefito_core.worlds.ogbench import rules
 from cefito_core.worlds.ogbench.scene import Scene
-from cefito_core.worlds.ogbench.stage import Stage, importing_simulator
+from cefito_core.worlds.ogbench.stage import EnvStage
+from cefito_core.worlds.rendered.stage import importing_simulator
 from cefito_core.worlds.towers import Towers
 from cefito_core.worlds.world import DROPPED, Layout, Rgb, World
 
@@ -50,12 +51,12 @@ class Cubes(Towers):
         return self._stage.picture(rng)
 
     @cached_property
-    def _stage(self) -> Stage:
+    def _stage(self) -> EnvStage:
         with importing_simulator():
             from ogbench.manipspace.envs.cube_env import CubeEnv
         env = CubeEnv("octuple", visualize_info=False, mode="data_collection")
         env._num_cubes = len(_CUBES)
-        return Stage(env, ((0.25, -0.35, 0.27), (0.6, 0.35, 0.35)))
+        return EnvStage(env, ((0.25, -0.35, 0.27), (0.6, 0.35, 0.35)))
 
 
 class Puzzle(Toggles):
@@ -75,12 +76,12 @@ class Puzzle(Toggles):
         return self._stage.picture(rng)
 
     @cached_property
-    def _stage(self) -> Stage:
+    def _stage(self) -> EnvStage:
         with importing_simulator():
             from ogbench.manipspace.envs.puzzle_env import PuzzleEnv
         env = PuzzleEnv("4x4", visualize_info=False, mode="data_collection")
         # Further forward, the gripper would hide buttons.
-        return Stage(env, ((0.25, -0.3, 0.28), (0.42, 0.3, 0.35)))
+        return EnvStage(env, ((0.25, -0.3, 0.28), (0.42, 0.3, 0.35)))
 
 
 class PosedScene(World):
