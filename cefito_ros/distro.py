@@ -15,6 +15,6 @@ def problem() -> str | None:
         return None
     name = os.environ.get("ROS_DISTRO", "").title() or "this installation"
     return (
-        f"CEFITO's nodes need ROS 2 Jazzy or Kilted, and the rclpy of {name} is older. "
+        f"CEFITO's nodes need ROS 2 Jazzy or Lyrical, and the rclpy of {name} is older. "
         "Run them in a Jazzy container; `cefito plan` and the library need no ROS."
     )

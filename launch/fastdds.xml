@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
   Fast DDS shares 512 kB between processes by default, less than one camera frame, so best-effort
-  frames get lost. Give this file to the camera driver too: FASTRTPS_DEFAULT_PROFILES_FILE=<this file>.
+  frames get lost. Give this file to the camera driver too: include large_frames.launch.py before it, or set
+  FASTRTPS_DEFAULT_PROFILES_FILE (Jazzy) and FASTDDS_DEFAULT_PROFILES_FILE (later releases) to this file.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

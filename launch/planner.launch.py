@@ -4,13 +4,8 @@ An argument that you give wins over params_file; one that you leave out never do
 """
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable
-from launch.substitutions import (
-    EnvironmentVariable,
-    LaunchConfiguration,
-    PathJoinSubstitution,
-    ThisLaunchFileDir,
-)
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, OpaqueFunction
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, ThisLaunchFileDir
 from launch_ros.actions import LifecycleNode
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -43,9 +38,7 @@ def planner(context: LaunchContext) -> list[LifecycleNode]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    large_frames = PathJoinSubstitution([ThisLaunchFileDir(), "fastdds.xml"])
-    profile = "FASTRTPS_DEFAULT_PROFILES_FILE"
-    return LaunchDescription(
+    scoped = GroupAction(  # so that no default reaches the files that are included after this one
         [
             DeclareLaunchArgument(
                 "bundle", default_value="", description="The folder that `cefito train` wrote."
@@ -71,7 +64,8 @@ def generate_launch_description() -> LaunchDescription:
                 default_value=PathJoinSubstitution([ThisLaunchFileDir(), "planner.yaml"]),
                 description="Any of the planner's parameters.",
             ),
-            SetEnvironmentVariable(profile, EnvironmentVariable(profile, default_value=large_frames)),
             OpaqueFunction(function=planner),
         ]
     )
+    large_frames = PathJoinSubstitution([ThisLaunchFileDir(), "large_frames.launch.py"])
+    return LaunchDescription([IncludeLaunchDescription(large_frames), scoped])

@@ -1,21 +1,14 @@
 """The recorder: ros2 launch cefito recorder.launch.py dataset:=FOLDER image:=/camera/image_raw"""
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, SetEnvironmentVariable
-from launch.substitutions import (
-    EnvironmentVariable,
-    LaunchConfiguration,
-    PathJoinSubstitution,
-    ThisLaunchFileDir,
-)
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, ThisLaunchFileDir
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 
 def generate_launch_description() -> LaunchDescription:
-    large_frames = PathJoinSubstitution([ThisLaunchFileDir(), "fastdds.xml"])
-    profile = "FASTRTPS_DEFAULT_PROFILES_FILE"
-    return LaunchDescription(
+    scoped = GroupAction(  # so that no default reaches the files that are included after this one
         [
             DeclareLaunchArgument("dataset", description="The dataset's folder; an existing one grows."),
             DeclareLaunchArgument("task", default_value="", description="The task that you demonstrate."),
@@ -29,7 +22,6 @@ def generate_launch_description() -> LaunchDescription:
                 "image_reliability", default_value="best_effort", choices=["best_effort", "reliable"]
             ),
             DeclareLaunchArgument("namespace", default_value="", description="For the node and its topics."),
-            SetEnvironmentVariable(profile, EnvironmentVariable(profile, default_value=large_frames)),
             Node(
                 package="cefito",
                 executable="recorder",
@@ -49,3 +41,5 @@ def generate_launch_description() -> LaunchDescription:
             ),
         ]
     )
+    large_frames = PathJoinSubstitution([ThisLaunchFileDir(), "large_frames.launch.py"])
+    return LaunchDescription([IncludeLaunchDescription(large_frames), scoped])

@@ -4,7 +4,7 @@ It also takes every argument of planner.launch.py; one params_file serves both n
 """
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, OpaqueFunction
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, ThisLaunchFileDir
 from launch_ros.actions import Node
 
@@ -33,7 +33,7 @@ def executor(context: LaunchContext) -> list[Node]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
+    scoped = GroupAction(  # so that no default reaches the files that are included after this one
         [
             DeclareLaunchArgument("bundle", description="The folder that `cefito train` wrote."),
             DeclareLaunchArgument(
@@ -44,6 +44,15 @@ def generate_launch_description() -> LaunchDescription:
                 default_value="",
                 description="Ask before each skill. Empty: as in params_file.",
             ),
+            DeclareLaunchArgument("use_sim_time", default_value="", description="true follows /clock."),
+            DeclareLaunchArgument(
+                "namespace", default_value="", description="For the nodes and their topics."
+            ),
+            DeclareLaunchArgument(
+                "params_file",
+                default_value=PathJoinSubstitution([ThisLaunchFileDir(), "planner.yaml"]),
+                description="Any of the planner's and the executor's parameters.",
+            ),
             IncludeLaunchDescription(
                 PathJoinSubstitution([ThisLaunchFileDir(), "planner.launch.py"]),
                 launch_arguments={"bundle": LaunchConfiguration("bundle")}.items(),
@@ -51,3 +60,5 @@ def generate_launch_description() -> LaunchDescription:
             OpaqueFunction(function=executor),
         ]
     )
+    large_frames = PathJoinSubstitution([ThisLaunchFileDir(), "large_frames.launch.py"])
+    return LaunchDescription([IncludeLaunchDescription(large_frames), scoped])

@@ -6,19 +6,35 @@ import contextlib
 import ctypes
 import functools
 import io
+import platform
 from pathlib import Path
 
 import onnxruntime as ort
 
 CUDA = "CUDAExecutionProvider"
 _NVIDIA_VENDOR = "0x10de"
-_FIRST_FOR_CUDA_13 = (1, 27)
 
 
 def has_nvidia_card() -> bool:
     """Whether there is a card on the bus, or a driver for one that is not: a Jetson's, or under WSL."""
     vendors = Path("/sys/bus/pci/devices").glob("*/vendor")
     return any(path.read_text().strip() == _NVIDIA_VENDOR for path in vendors) or _loads("libcuda.so.1")
+
+
+def is_jetson() -> bool:
+    return "tegra" in platform.release()
+
+
+def built_for_cuda() -> int:
+    """The major CUDA version that this `onnxruntime-gpu` was built for. Releases that do not say had 12."""
+    return int((getattr(ort, "cuda_version", "") or "12").partition(".")[0])
+
+
+def library_advice() -> str:
+    """How to get the NVIDIA libraries that this ONNX Runtime needs."""
+    if is_jetson():
+        return "Run `sudo apt install nvidia-jetpack`, and take NVIDIA's onnxruntime-gpu for that JetPack"
+    return f"Run: pip install 'onnxruntime-gpu[cuda,cudnn]=={ort.__version__}'"
 
 
 @functools.cache
@@ -40,14 +56,10 @@ def cuda_problem() -> str | None:
 def library_problem(tensorrt: bool = False) -> str | None:
     """The NVIDIA libraries that this ONNX Runtime needs and cannot load, and the fix; None if it has all."""
     _preload()
-    release = tuple(map(int, ort.__version__.split(".")[:2]))
-    cuda = 13 if release >= _FIRST_FOR_CUDA_13 else 12
+    cuda = built_for_cuda()
     needed = (f"libcudart.so.{cuda}", f"libcublas.so.{cuda}", "libcurand.so.10", "libcudnn.so.9")
     if missing := [name for name in needed if not _loads(name)]:
-        return (
-            f"{', '.join(missing)} cannot be loaded. "
-            f"Run: pip install 'onnxruntime-gpu[cuda,cudnn]=={ort.__version__}'"
-        )
+        return f"{', '.join(missing)} cannot be loaded. {library_advice()}"
     if tensorrt and not _loads("libnvinfer.so.10"):
         return (
             f"libnvinfer.so.10 cannot be loaded. Install TensorRT 10 for CUDA {cuda}, "

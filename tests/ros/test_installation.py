@@ -1,10 +1,12 @@
 """Packaging, the executables and `cefito doctor`."""
 
 import os
+import re
 import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,7 +14,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import cefito_core
-from cefito_core.planning.cuda import has_nvidia_card
+from cefito_core.planning import cuda
 from cefito_ros.runtime.local import dds_profile
 from tests.ros.probe import PATIENCE_S
 
@@ -67,7 +69,7 @@ def unactivated(tmp_path):
 def doctor(tmp_path):
     """doctor(files) runs the command with those files first on PATH and on PYTHONPATH."""
 
-    def doctor(files, distro="kilted"):
+    def doctor(files, distro="jazzy"):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text)
@@ -85,20 +87,20 @@ def wheel(name, version):
 
 
 def test_doctor_passes_this_installation(doctor):
-    report = doctor({})
+    report = doctor({}, "lyrical")
     assert report.returncode == 0, report.stdout
     for subject in ("ROS", "Interfaces", "cv_bridge", "ONNX Runtime"):
         assert f"ok      {subject}:" in report.stdout
     assert f"runs from {Path(cefito_core.__file__).parent}," in report.stdout
     assert "ROS_DISTRO" not in report.stdout
-    assert ("CUDA" in report.stdout) == has_nvidia_card()
+    assert ("CUDA" in report.stdout) == cuda.has_nvidia_card()
 
 
 def test_the_nodes_and_doctor_say_that_humble_is_too_old(doctor, tmp_path):
     """Its `create_timer` stands for its rclpy. A second copy of CEFITO lies behind the one that runs."""
     humble = "import rclpy.node; rclpy.node.Node.create_timer = lambda self, period, callback: None"
     report = doctor({"sitecustomize.py": humble, "cefito_core/__init__.py": ""}, "humble")
-    refusal = "need ROS 2 Jazzy or Kilted, and the rclpy of Humble is older"
+    refusal = "need ROS 2 Jazzy or Lyrical, and the rclpy of Humble is older"
     assert (report.returncode, refusal in report.stdout) == (1, True)
     assert f"the copy in {tmp_path / 'cefito_core'} is hidden" in report.stdout
 
@@ -111,9 +113,52 @@ def test_the_nodes_and_doctor_say_that_humble_is_too_old(doctor, tmp_path):
     assert (node.returncode, refusal in node.stderr, "Traceback" in node.stderr) == (1, True, False)
 
 
+@pytest.mark.parametrize(
+    ("release", "built_for", "kernel", "advice"),
+    [
+        ("1.30.0", "12.6", "5.15.148-tegra", "libcudart.so.12.* JetPack"),
+        ("1.24.0", "13.0", "6.8.0-generic", r"libcudart.so.13.* pip install 'onnxruntime-gpu\[cuda"),
+    ],
+)
+def test_the_build_and_not_the_release_tells_which_cuda(monkeypatch, release, built_for, kernel, advice):
+    monkeypatch.setattr(cuda, "ort", SimpleNamespace(__version__=release, cuda_version=built_for))
+    monkeypatch.setattr(cuda, "_preload", lambda: None)
+    monkeypatch.setattr(cuda, "_loads", lambda _: False)
+    monkeypatch.setattr(cuda.platform, "release", lambda: kernel)
+    assert re.match(advice, cuda.library_problem())
+
+
+@pytest.mark.parametrize(
+    ("distro", "system", "asked", "numpy", "cpu_runtime"),
+    [
+        ("jazzy", wheel("numpy", "2.2.0"), [], "1.26.4", True),
+        ("lyrical", wheel("numpy", "2.3.4"), [], "2.3.4", True),
+        ("lyrical", wheel("numpy", "1.26.4"), ["onnx"], "1.26.4", True),
+        ("jazzy", {}, ["wheels/onnxruntime_gpu-1.23.0-cp312-cp312-linux_aarch64.whl"], "1.26.4", False),
+        ("jazzy", wheel("onnxruntime-gpu", "1.23.0"), [], "1.26.4", False),
+    ],
+)
+def test_a_robot_keeps_the_numpy_of_its_ros_and_gets_one_runtime(
+    tmp_path, distro, system, asked, numpy, cpu_runtime
+):
+    for name, text in system.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    if sys.version_info < (3, 11):
+        (tmp_path / "tomllib").symlink_to(metadata.distribution("tomli").locate_file("tomli"))
+    command = [sys.executable, "-S", ROOT / "scripts/robot_libraries.py", *asked]
+    env = {"PYTHONPATH": str(tmp_path), "ROS_DISTRO": distro}
+    lines = subprocess.run(command, env=os.environ | env, capture_output=True, text=True, check=True).stdout
+    listed = list(map(Requirement, lines.splitlines()))
+    bounds = [each.specifier for each in listed if each.name == "numpy"]
+    assert [v for v in ("1.26.4", "2.3.4") if all(v in bound for bound in bounds)] == [numpy]
+    assert any(each.name == "onnxruntime" for each in listed) == cpu_runtime
+
+
 def test_doctor_names_a_missing_cudnn(doctor):
     working_driver = (
         "from cefito_core.planning import cuda\n"
+        "cuda.ort.cuda_version = '13.0'\n"
         "cuda.cuda_problem, cuda._loads = lambda: None, lambda library: 'cudnn' not in library"
     )
     driver = "#!/bin/sh\necho '| CUDA Version: 13.0 |'"
@@ -133,7 +178,8 @@ def test_doctor_outlives_a_crashing_cv_bridge_and_sees_both_wheels(doctor):
 
 def test_doctor_names_the_last_wheel_for_cuda_12_and_missing_interfaces(doctor):
     driver = {"nvidia-smi": "#!/bin/sh\necho '| Driver Version: 550.54   CUDA Version: 12.4 |'"}
-    report = doctor(driver | wheel("onnxruntime-gpu", "1.27.0") | {"cefito.py": ""})
+    build = {"sitecustomize.py": "import onnxruntime; onnxruntime.cuda_version = '13.0'"}
+    report = doctor(driver | build | wheel("onnxruntime-gpu", "1.27.0") | {"cefito.py": ""})
     assert report.returncode == 1
     assert "1.27.0 needs CUDA 13, but the driver offers CUDA 12" in report.stdout
     assert "<1.27" in report.stdout

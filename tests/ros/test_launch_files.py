@@ -41,11 +41,7 @@ def strings(node, suffixes=("",)):
 
 
 def declared_arguments(name):
-    own = {call.args[0].value for call in calls(name, "DeclareLaunchArgument")}
-    included = [
-        file for call in calls(name, "IncludeLaunchDescription") for file in strings(call, ".launch.py")
-    ]
-    return own.union(*map(declared_arguments, included))
+    return {call.args[0].value for call in calls(name, "DeclareLaunchArgument")}
 
 
 def settings_of(executable):
@@ -74,15 +70,25 @@ def test_each_executable_has_a_main(executable):
 
 @pytest.mark.parametrize("name", LAUNCH_FILES)
 def test_arguments_are_declared_and_files_exist(name):
-    assert calls(name, "Node", "LifecycleNode", "IncludeLaunchDescription")
+    """What an included file declares stays in its scope, so each file declares all that it reads."""
     assert {call.args[0].value for call in calls(name, "LaunchConfiguration")} <= declared_arguments(name)
     for call in calls(name, "PathJoinSubstitution"):
         for file in strings(call, (".py", ".yaml", ".xml")):
             assert (FOLDER / file).is_file()
     for call in calls(name, "IncludeLaunchDescription"):
-        (included,) = strings(call, ".launch.py")
         passed = [key.value for node in ast.walk(call) if isinstance(node, ast.Dict) for key in node.keys]
-        assert set(passed) <= declared_arguments(included)
+        assert set(passed) <= set().union(*map(declared_arguments, strings(call, ".launch.py")))
+
+
+@pytest.mark.parametrize("name", [name for name in LAUNCH_FILES if name != "large_frames.launch.py"])
+def test_arguments_stay_in_their_file_and_the_dds_profile_comes_first(name):
+    (group,) = calls(name, "GroupAction")
+    assert not group.keywords
+    declarations = calls(name, "DeclareLaunchArgument")
+    assert declarations
+    assert all(group.lineno < call.lineno < group.end_lineno for call in declarations)
+    (description,) = calls(name, "LaunchDescription")
+    assert ast.unparse(description.args[0]) == "[IncludeLaunchDescription(large_frames), scoped]"
 
 
 @pytest.mark.parametrize("node", NODES)
