@@ -55,7 +55,7 @@ def draft(graph: Transitions, agenda: Agenda, allowed: Bits, poll: Poll) -> Draf
         states, skills = shorten(graph, builder.states, builder.skills, allowed)
         drafts.append(Draft(tuple(skills), graph.toll(states, skills), not builder.setbacks))
         if drafts[-1].smooth:
-            break
+            return min(drafts, key=lambda one: one.toll)._replace(smooth=True)
     return min(drafts, key=lambda one: one.toll, default=None)
 
 
@@ -128,6 +128,8 @@ class _Builder:
         while not self._state & wanted:
             here = self._state & members
             if left & here:
+                if self._state in self.states[mark:-1]:
+                    return self._take_back(mark)
                 self._suffer(1)
             elif left and not self._waiting:
                 self._patience = self._full_patience
@@ -225,15 +227,19 @@ class _Builder:
         """What keeps a step with these rules from starting. Any one of the remedies is progress."""
         graph, state = self._graph, self._state
         if held := state & barred:
-            # Whichever is hardest to move goes first, since clearing its way may move the others.
-            many = held & (held - 1)
-            fact = max(facts_in(held), key=graph.depth.__getitem__) if many else held.bit_length() - 1
+            fact = self._first_to_go(held, barred) if held & (held - 1) else held.bit_length() - 1
             return [(graph.thing_of[fact], ~barred)]
         for rule in joint:
             if state & rule == rule:
                 facts = sorted(facts_in(rule), key=graph.depth.__getitem__)
                 return [(graph.thing_of[fact], ~(barred | rule)) for fact in facts]
         return []
+
+    def _first_to_go(self, held: Bits, barred: Bits) -> int:
+        """The fact that could not leave once others have, or else whose leaving may move most others."""
+        graph, facts = self._graph, list(facts_in(held))
+        goals = [graph.members[graph.thing_of[fact]] & ~barred for fact in facts]
+        return max(facts, key=lambda f: (sum(not goal & ~graph.leaving[f] for goal in goals), graph.depth[f]))
 
     def _options(self, fact: int, wanted: Bits) -> Iterator[Edge]:
         """The edges from `fact` that lead to `wanted`, best first."""
@@ -254,8 +260,10 @@ class _Builder:
             if not wanted >> edge.to & 1:
                 routes = graph.routes[edge.to]
                 toll += min(routes[to].toll for to in facts_in(wanted & graph.onward[edge.to]))
-            for moved in (fact,) if graph.lone[edge.skill] else facts_in(state & graph.changes[edge.skill]):
-                toll += self._to_goal(graph.after[edge.skill][moved], moved) / 2
+            toll += self._to_goal(edge.to, fact) / 2
+            if not graph.lone[edge.skill]:  # a side effect costs the steps that it takes, and their way back
+                for moved in facts_in(state & graph.changes[edge.skill] ^ 1 << fact):
+                    toll += 2 * self._to_goal(graph.after[edge.skill][moved], moved)
             held = (state & edge.barred).bit_count()
             if edge.joint:
                 held += sum(state & rule == rule for rule in edge.joint)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.domain.ground import State
+from cefito_core.planning.facts.conservation import breaks_a_total
 from cefito_core.planning.facts.space import Bools, Space
 from cefito_core.planning.request import Poll
 
@@ -24,7 +25,11 @@ def out_of_reach(space: Space, start: State, accepted: Bools, allowed: Bools, po
 
 
 def unreachable(space: Space, start: State, accepted: Bools, allowed: Bools, poll: Poll) -> bool:
-    """Also sees three or more goals of which none can be reached last, such as a ring of stacked blocks."""
+    """Also sees three or more goals of which none can be reached last, such as a ring of stacked blocks,
+    and a goal that needs more or fewer identical parts than there are.
+    """
+    if breaks_a_total(space, start, accepted, allowed):
+        return True
     wrong = ~accepted[list(start)]
     skills, facts = (space.changes & ~space.barred & ~accepted)[allowed].nonzero()
     gains = np.zeros(space.moves[allowed].shape, bool)

@@ -18,6 +18,7 @@ from cefito_core.planning.facts.estimate import Distances
 from cefito_core.planning.facts.means_ends import Draft, draft
 from cefito_core.planning.facts.reachable import unreachable
 from cefito_core.planning.facts.shortlist import Shortlister
+from cefito_core.planning.facts.space import Space
 from cefito_core.planning.facts.transitions import bits_of
 from cefito_core.planning.graphs import BEST_K
 from cefito_core.planning.request import Poll
@@ -29,6 +30,7 @@ __all__ = ["Found", "Problem", "search"]
 _BREADTHS = (100, 1_000, 10_000, 200_000)
 _WORK = (40_000, 400_000, 1_000_000, 2_000_000)  # successors after which each pass gives up
 _EXHAUSTIVE_WORK = 10_000_000
+_THIRD_PASS = 250  # steps times things, up to which that pass takes under a tenth of a second
 _SMALL = 25_000  # steps times skills times things, up to which two passes take a few milliseconds
 
 
@@ -83,15 +85,15 @@ def _improve(
     """Ever wider passes of the beam. floor: a lower bound on the toll."""
     space, known, proven = distances.space, first.toll if first else math.inf, False
     beam = Beam(distances, problem, poll, gpu, known)
-    even = np.ptp(space.costs) == 0 and not space.grave_doubts
-    enough = len(_BREADTHS) if problem.exhaustive else 2 if even else 3
     try:
         for number, (breadth, work) in enumerate(zip(_BREADTHS, _WORK, strict=True), 1):
             last_chance = problem.exhaustive and number == len(_BREADTHS)
             proven = beam.run(breadth, _EXHAUSTIVE_WORK if last_chance else work)
             best = min([known, *beam.plans.values()])
             proven = proven or best * ROUNDING <= floor
-            if proven or (best < math.inf and number >= enough):
+            if proven or (
+                best < math.inf and not problem.exhaustive and number >= _passes(space, beam, first)
+            ):
                 break
         if problem.exhaustive and not proven:
             raise SearchTooLargeError(
@@ -104,3 +106,10 @@ def _improve(
     if first and known < min(beam.plans.values(), default=math.inf) * ROUNDING:
         beam.plans[first.skills] = known
     return Found(sorted(beam.plans.items(), key=lambda plan: plan[1])[:BEST_K], proven)
+
+
+def _passes(space: Space, beam: Beam, first: Draft | None) -> int:
+    """How many are worth their time once a plan is in hand."""
+    even = np.ptp(space.costs) == 0 and not space.grave_doubts
+    steps = min(map(len, [*beam.plans, *([first.skills] if first else [])]))
+    return 2 if even or steps * len(space.facts_of) > _THIRD_PASS else 3

@@ -87,13 +87,15 @@ class Space:
         self.changes = self.after != np.arange(len(domain.facts))
         self.moves = self.by_thing(self.changes)
 
-        rules = [
-            (n, facts) for n, skill in enumerate(domain.skills) for facts in simplest(domain, skill.rules)
-        ]
-        self.barred = np.zeros(self.after.shape, bool)
-        for number, facts in rules:
-            self.barred[number, facts[0]] |= len(facts) == 1
-        self.joint = Conjunctions([one for one in rules if len(one[1]) > 1], self.thing_of)
+        self.barred, joint = np.zeros(self.after.shape, bool), []
+        for number, skill in enumerate(domain.skills):
+            singles = [rule.facts[0] for rule in skill.rules if len(rule.facts) == 1]
+            if len(singles) < len(skill.rules):
+                rules = simplest(domain, skill.rules)
+                singles = [facts[0] for facts in rules if len(facts) == 1]
+                joint += [(number, facts) for facts in rules if len(facts) > 1]
+            self.barred[number, singles] = True
+        self.joint = Conjunctions(joint, self.thing_of)
         self._barred_bits = np.packbits(self.barred.T, axis=1)
 
         doubts = [(number, rule) for number, skill in enumerate(domain.skills) for rule in skill.doubts]
