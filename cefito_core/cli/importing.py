@@ -32,7 +32,8 @@ def import_steps(
     one_step: Annotated[
         bool,
         typer.Option(
-            "--one-step", help="Each episode is one skill, named by its instruction or else by its folder."
+            "--one-step",
+            help="Each episode is one skill, named by its instruction, its bag's one step, or its folder.",
         ),
     ] = False,
     skill: Annotated[str | None, typer.Option(help="Each episode is this one skill.")] = None,
@@ -46,7 +47,10 @@ def import_steps(
     fps: Annotated[
         float | None,
         typer.Option(
-            min=0.01, max=10_000, help="The rate at which the tool counted frames.", rich_help_panel=_LABELS
+            min=0.01,
+            max=10_000,
+            help="The rate at which the tool counted frames, if not the video's own.",
+            rich_help_panel=_LABELS,
         ),
     ] = None,
     features: Annotated[
@@ -56,7 +60,11 @@ def import_steps(
         Path | None, typer.Option(help="The JSON file of task and action names.", rich_help_panel=_WINDOWS)
     ] = None,
 ) -> None:
-    """Write a steps.csv for your recordings. Without labels it is a template to fill in."""
+    """Write a steps.csv for your recordings. Without labels it is a template to fill in.
+
+    Several cameras or tiers need --camera or --tier, unless a tier is called steps, skills, actions or
+    subtasks. Where BORIS or ELAN played several cameras side by side, the first is taken.
+    """
     from cefito_core.data.importers.windows import import_windows, is_window_file
     from cefito_core.data.table.sheet import find_table
 
