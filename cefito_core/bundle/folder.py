@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from cefito_core.bundle.manifest import FORMAT_VERSION, Manifest
 from cefito_core.errors import BundleError
+from cefito_core.files import atomic_file
 
 MANIFEST = "manifest.json"
 _RECOPY = "Copy the whole bundle again, or train it again."
@@ -64,11 +65,33 @@ def check_parts(folder: Path, manifest: Manifest) -> None:
 
 def seal(folder: Path, manifest: Manifest) -> None:
     """Write the manifest into a draft folder, with a checksum of itself and of every file there."""
-    content = manifest.model_dump(mode="json")
     files = sorted(path for path in folder.iterdir() if path.name != MANIFEST)
-    content["checksums"] = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
-    content["checksums"][MANIFEST] = _content_checksum(content)
-    (folder / MANIFEST).write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    checksums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    (folder / MANIFEST).write_text(_text(manifest, checksums), encoding="utf-8")
+
+
+def reseal(folder: Path, manifest: Manifest) -> None:
+    """Replace a bundle's manifest by an edited copy of it, in one step. No other file is touched."""
+    with atomic_file(folder / MANIFEST) as draft:
+        draft.write_text(_text(manifest, _parts(manifest)), encoding="utf-8")
+
+
+def copy_bundle(source: Path, manifest: Manifest, folder: Path) -> None:
+    """Fill a draft folder with the files of `source`, under an edited copy of its manifest."""
+    for path in source.iterdir():
+        if path.name in _parts(manifest):
+            (folder / path.name).write_bytes(read_part(source, manifest, path.name))
+    seal(folder, manifest)
+
+
+def _parts(manifest: Manifest) -> dict[str, str]:
+    return {name: checksum for name, checksum in manifest.checksums.items() if name != MANIFEST}
+
+
+def _text(manifest: Manifest, checksums: dict[str, str]) -> str:
+    content = manifest.model_dump(mode="json") | {"checksums": checksums}
+    content["checksums"] = checksums | {MANIFEST: _content_checksum(content)}
+    return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
 
 
 def _content_checksum(content: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 
 import typer
 
-from cefito_core.cli import bench, check, evaluate, importing, inspect, pddl, plan, see, train
+from cefito_core.cli import amend, bench, check, evaluate, importing, inspect, pddl, plan, see, train
 from cefito_core.console import console
 from cefito_core.errors import CefitoError
 
@@ -24,6 +24,7 @@ def build_app() -> typer.Typer:
         check.check,
         train.train,
         inspect.inspect,
+        amend.amend,
         see.see,
         evaluate.evaluate,
         plan.plan,

@@ -8,6 +8,7 @@ from typing import Any
 from cefito_core.bundle.manifest import Manifest
 from cefito_core.domain.ground import UNTRIED, Rule, Skill
 from cefito_core.domain.grounding import ground
+from cefito_core.domain.questions import questions
 from cefito_core.domain.schema import Evidence, Operator, Precondition, Schema
 from cefito_core.planning.facts.explain import WaysBack, listed
 from cefito_core.planning.facts.refusals import flaws
@@ -67,7 +68,7 @@ class _Learned:
                 task: [domain.facts[fact].name for fact in goal] for task, goal in domain.goals.items()
             },
             "operators": [self._operator(operator) for operator in schema.operators],
-            "questions": [],
+            "questions": [question.model_dump() for question in questions(schema)],
             "skills": [self._skill(name) for name in skills],
         }
 
@@ -88,10 +89,10 @@ class _Learned:
             "skills": shown,
             "untried": _unique(action.name for action in actions if action.name not in shown),
             "untried_allowed": self._schema.any_arguments,
-            "examples": sum(action.examples for action in actions if action.demonstrated),
+            "examples": sum(max(one.examples for one in actions if one.name == name) for name in shown),
             "parameters": [
-                {"role": one.role, "values": list(self._schema.types.get(one.type, ()))}
-                for one in operator.parameters
+                {"role": one.role, "values": _unique(action.arguments[number] for action in actions)}
+                for number, one in enumerate(operator.parameters)
             ],
             "example": example.name,
             "effects": self._effects(example),
@@ -133,7 +134,7 @@ class _Learned:
             "name": name,
             "template": skills[0].template,
             "arguments": list(skills[0].arguments),
-            "examples": sum(skill.examples for skill in skills),
+            "examples": max(skill.examples for skill in skills),
             "reliability": min(skill.reliability for skill in skills),
             "cost": skills[0].cost,
             "irreversible": declared or lasting,

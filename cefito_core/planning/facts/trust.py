@@ -15,6 +15,7 @@ from cefito_core.planning.facts.goal import Target
 from cefito_core.planning.facts.reading import Interpreter, Reading, Unknown
 
 _ROUNDING = 1e-6
+_SLIGHT = 0.01  # a probability of not being seen for which it is not worth asking where else a thing can be
 
 _Chance = tuple[float, str, str]  # and a sentence with the name that goes into it
 
@@ -129,12 +130,9 @@ class Judge:
         start = case.start
         chances = self._by_thing(start.belief.probabilities * works)
         for thing in np.flatnonzero(~needed & (start.elsewhere > 0)).tolist():
-            everywhere = start.elsewhere[thing] < _ROUNDING
-            facts = (
-                self._interpreter.facts_of[thing]
-                if everywhere
-                else self._interpreter.anywhere(start.belief, thing)
-            )
+            facts = self._interpreter.facts_of[thing]
+            if start.elsewhere[thing] > _SLIGHT:
+                facts = self._interpreter.anywhere(start.belief, thing)
             chances[thing] += start.elsewhere[thing] * works[facts].min()
         failing = self._by_thing(1 - works) / np.maximum(self._sizes - 1, 1)
         return np.minimum(chances, 1), np.where(needed, 1.0, np.minimum(failing, 1))
