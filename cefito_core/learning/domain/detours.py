@@ -26,7 +26,7 @@ class Detour(NamedTuple):
 
 
 class Blame(NamedTuple):
-    """needed: the likeliest reason for a detour. possible: another, which ran first within one."""
+    """needed: the reasons for the detours. possible: reasons that may as well be a favourite order."""
 
     needed: set[Candidate]
     possible: set[Candidate]
@@ -47,9 +47,13 @@ def find_detours(scopes: Scopes) -> list[Detour]:
     return detours
 
 
-def blame(scopes: Scopes, candidates: Sequence[Candidate]) -> Blame:
-    """Detours that nothing near explains go to the steps in them that do the job, or else to the others."""
-    steps, detours = scopes.steps, find_detours(scopes)
+def blame(scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candidate]) -> Blame:
+    """A detour that nothing near explains is for the steps in it that do the job, or else for the fewest.
+
+    It may also be for its first step, as in unlock, open, load. But if two fixtures each seem to wait for
+    the other, and the job needs neither to, they may just take turns.
+    """
+    steps, changed = scopes.steps, scopes.steps.changed
     ends = np.isin(
         np.arange(len(steps)),
         [row for one in detours if one.variable not in steps.objects for row in one[2:]],
@@ -80,6 +84,13 @@ def blame(scopes: Scopes, candidates: Sequence[Candidate]) -> Blame:
     while left:
         counts = {one: sum(one in others for others in left) for reasons in left for one in reasons}
         best = max(counts, key=lambda one: (counts[one], works(one), one in found.possible, one.prior))
-        found.needed.add(best)
+        found.needed.update(
+            one
+            for one in counts
+            if one.variable == best.variable and (one.scope.rows == best.scope.rows).all()
+        )
         left = [reasons for reasons in left if best not in reasons]
-    return found
+    first = {one for one in found.possible - found.needed if one.prior >= DISTANT}
+    waits = {one: (one.variable, int(changed[one.scope.rows].sum(axis=0).argmax())) for one in first}
+    in_turns = {one for one in first if waits[one][::-1] in waits.values()}
+    return Blame(found.needed | (first - in_turns), in_turns)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from cefito_core.domain.schema import Precondition
-from cefito_core.learning.domain.candidates import CAUTIOUS, HABIT, NEAR, SIBLING, Candidate, Scopes
-from cefito_core.learning.domain.detours import blame
+from cefito_core.learning.domain.candidates import CAUTIOUS, DISTANT, HABIT, NEAR, SIBLING, Candidate, Scopes
+from cefito_core.learning.domain.detours import Detour, blame, find_detours
 from cefito_core.learning.domain.drafts import evidence_of
 from cefito_core.learning.domain.tables import Bools
 
@@ -17,33 +18,61 @@ BINDING = 0.5  # from this certainty up a candidate forbids its situation; below
 SETTLED = 0.95  # from this certainty up the user is not asked
 _NEGLIGIBLE = 0.005
 _STEPS_PER_FAILURE = 100  # how many more steps a plan takes to avoid one certain failure
-_POSSIBLE = 0.25  # the certainty of a step that ran first within a detour which another explains
-_PREPARED = 2.0  # how much likelier it is if the demonstrator saw to it, which a favourite order explains too
+_POSSIBLE = 0.25  # the certainty of each of two needs that may as well be an order, see `blame`
+_PER_SKILL = 0.15  # preconditions on distant fixtures that a skill has on average, beside those of detours
+_PREPARED = 3.0  # how much likelier one is that the demonstrator saw to, though an order explains that too
+_PASSING = 4.0  # and one against a value that is only passed through, as an open door or a running tap is
 _FAILURE = 30.0  # how much likelier for each failed step that nothing else explains
 _RANDOM_ORDER, _FIXED_ORDER = 0.6, 0.9
 
 
 def add_preconditions(scopes: Scopes, candidates: Sequence[Candidate], purposeful: bool) -> None:
     """Gives each operator those of `candidates` that are not negligible."""
-    steps, detours = scopes.steps, blame(scopes, candidates)
+    steps, detours = scopes.steps, find_detours(scopes)
+    blamed = blame(scopes, detours, candidates)
+    priors = _shared_priors(scopes, detours, [one for one in candidates if one not in blamed.needed])
     habit = (steps.sameness_of_order() - _RANDOM_ORDER) / (_FIXED_ORDER - _RANDOM_ORDER)
     habit = 1.0 if purposeful else min(1.0, max(0.0, habit))
     expected = {candidate: _expected(scopes, candidate) for candidate in candidates}
     certainty = {}
     for candidate in candidates:
-        # Chance explains a situation's absence the less, the more steps there are. A habit explains it always.
+        # Chance explains a situation's absence the less, the more steps there are. A habit always does.
         ratio = math.exp(min(candidate.chance, 50)) / (habit + (1 - habit) * math.exp(-expected[candidate]))
-        certainty[candidate] = _updated(
-            candidate.prior, ratio * (_PREPARED if _prepared(scopes, candidate) else 1)
-        )
-        if candidate in detours.needed and (habit or candidate.prior > HABIT):
+        certainty[candidate] = _updated(priors.get(candidate, candidate.prior), ratio)
+        if candidate in blamed.needed and (habit or candidate.prior > HABIT):
             certainty[candidate] = max(certainty[candidate], CAUTIOUS)
-        elif candidate in detours.possible and candidate.prior > SIBLING:
+        elif candidate in blamed.possible:
             certainty[candidate] = max(certainty[candidate], _POSSIBLE)
     failures = _blame_failures(scopes, certainty)
     for candidate, sure in certainty.items():
         if sure >= (_NEGLIGIBLE if candidate.prior > HABIT else 10 * _NEGLIGIBLE):
             _add(scopes, candidate, sure, expected[candidate], failures.get(candidate))
+
+
+def _shared_priors(
+    scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candidate]
+) -> dict[Candidate, float]:
+    """A cell has few preconditions on distant fixtures, and the candidates for them share that number.
+
+    Varied steps leave few candidates, which then bind. Repeated jobs leave many, of which most are habits.
+    """
+    fixtures = set(range(len(scopes.steps.variables))).difference(scopes.steps.objects)
+    passing = {(one.variable, int(scopes.steps.after[one.there, one.variable])) for one in detours}
+    same = {
+        one: (one.variable, tuple(one.barred), one.scope.rows.tobytes())
+        for one in candidates
+        if one.variable in fixtures and one.prior in (DISTANT, SIBLING)
+    }
+    copies = Counter(same.values())
+    weights = {
+        one: one.prior
+        / copies[key]
+        * (_PREPARED if _prepared(scopes, one) else 1)
+        * (_PASSING if any((one.variable, value) in passing for value in one.barred) else 1)
+        for one, key in same.items()
+    }
+    share = _PER_SKILL * len({draft.template for draft in scopes.drafts}) / (sum(weights.values()) or 1)
+    return {one: min(weight * share, CAUTIOUS * one.prior / DISTANT) for one, weight in weights.items()}
 
 
 def _updated(probability: float, ratio: float) -> float:
@@ -60,9 +89,7 @@ def _prepared(scopes: Scopes, candidate: Candidate) -> bool:
     """Whether an episode ever left the situation, and then ran one of its steps."""
     steps, rows = scopes.steps, np.flatnonzero(candidate.scope.rows & scopes.sound)
     last = np.maximum.accumulate(np.where(candidate.situation, np.arange(len(steps)), -1))[rows]
-    return candidate.variable is not None and bool(
-        ((last >= 0) & (steps.episode[last] == steps.episode[rows])).any()
-    )
+    return bool(((last >= 0) & (steps.episode[last] == steps.episode[rows])).any())
 
 
 def _blame_failures(scopes: Scopes, certainty: dict[Candidate, float]) -> dict[Candidate, Bools]:
