@@ -21,6 +21,7 @@ class Knowledge(BaseModel):
     """Skills are named in the dataset's spelling.
 
     A fact is named by the skill that brings it about, or by a statement such as "the door is closed".
+    Statements and pairings that were never demonstrated are kept as written, for `domain.amend` to check.
 
     costs: above zero; a skill that is not listed costs 1.
     irreversible: the skills that cannot be undone.
@@ -66,13 +67,6 @@ class Knowledge(BaseModel):
                 if facts:
                     tables[relation][skill] = tuple(dict.fromkeys([*tables[relation].get(skill, ()), *facts]))
         return self.model_copy(update={str(relation): table for relation, table in tables.items()})
-
-    def unchecked(self, skills: Iterable[str]) -> tuple[str, ...]:
-        """The statements and pairings named here that are none of `skills`. Only a model can check them."""
-        known = set(skills)
-        entries = (entry for relation in RELATIONS for entry in self.entries(relation).items())
-        names = (name for skill, facts in entries for name in (skill, *facts))
-        return tuple(dict.fromkeys(name for name in names if name not in known))
 
 
 def arguments_of(template: str, skill: str) -> tuple[str, ...] | None:

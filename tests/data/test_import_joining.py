@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cefito_core.data.table.correcting import correct_step
 from cefito_core.data.table.reading import read_dataset
 from tests.data.files import (
     camera,
@@ -172,6 +173,16 @@ def test_corrections_outlast_a_second_import(cefito, tmp_path):
     day(tmp_path / "monday", "abc")
     assert "other labels or times for '1'" in cefito(*command).err
     assert jobs(table) == ["xbc"]
+
+
+def test_a_step_that_was_left_out_on_either_side_doubles_nothing(cefito, tmp_path):
+    source, out = day(tmp_path / "monday", "abc"), tmp_path / "all"
+    cefito("import", source, "--out", out)
+    for folder in out, source:
+        step = read_dataset(folder).episodes[0].steps[1]
+        correct_step(folder, step, outcome="left out")
+        assert "twice" in cefito("import", source, "--out", out).err
+        assert jobs(out) == ["a", "c"]
 
 
 def test_a_template_that_was_filled_in_is_not_written_again(cefito, tmp_path):

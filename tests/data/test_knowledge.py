@@ -121,7 +121,6 @@ def test_a_template_stands_for_its_skills_also_for_those_never_shown(declare, te
         SKILLS[0]: ("lock_door", "open the left bin"),
         SKILLS[1]: ("lock_door", "open the right bin"),
     }
-    assert known.unchecked(SKILLS) == ("open the right bin",)
     stored = Knowledge.model_validate_json(known.model_dump_json())
     new = "put the cup in the left bin"
     assert stored.expanded([*SKILLS, new]).needs == {**known.needs, new: known.needs[SKILLS[0]]}
@@ -136,7 +135,6 @@ def test_statements_and_pairings_are_left_for_the_model_to_check(declare):
     facts = ("the door is closed", "put the cup in the left bin")
     known = declare(f"not_while:\n  lock_door: [{', '.join(facts)}]")
     assert known.not_while == {"lock_door": facts}
-    assert known.unchecked(SKILLS) == facts
 
 
 @pytest.mark.parametrize(

@@ -91,8 +91,10 @@ class Addition:
         append_steps(self._out, rows, into_their_episodes=not self._listed.isdisjoint(self._added))
 
     def _free_prefix(self, source: Path, names: Sequence[str]) -> str:
-        taken = self._listed.union(self._holdings.episodes)
-        prefix = next(p for p in _prefixes(source) if taken.isdisjoint(name_key(p + name) for name in names))
+        def is_taken(name: str) -> bool:
+            return name_key(name) in self._listed or name_key(name) in self._added
+
+        prefix = next(p for p in _prefixes(source) if not any(is_taken(p + name) for name in names))
         if prefix:
             console.print(f"note: another source has the same name, so these episodes begin with {prefix!r}.")
         return prefix

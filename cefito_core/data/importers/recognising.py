@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from cefito_core.data.episodes import Episode, Frame, Step
 from cefito_core.data.importers.fingerprints import Fingerprints
@@ -30,54 +31,55 @@ class Holdings:
     """A dataset's episodes by `name_key`. All frames must have their cameras in one order."""
 
     def __init__(self, episodes: Sequence[Episode], fingerprints: Fingerprints) -> None:
-        self.episodes = {name_key(episode.name): episode for episode in episodes}
+        self.episodes: dict[str, Episode] = {}
         self._fingerprints = fingerprints
+        self._by_content: dict[Hashable, list[str]] = defaultdict(list)
+        self._by_file: dict[str, list[str]] = defaultdict(list)
+        for episode in episodes:
+            self.add(episode)
 
     def add(self, episode: Episode) -> None:
         """Add an episode, or more steps of one."""
-        known = self.episodes.get(name_key(episode.name))
-        self.episodes[name_key(episode.name)] = (
-            replace(known, steps=known.steps + episode.steps) if known else episode
-        )
+        key = name_key(episode.name)
+        for file in self._files_of(episode):
+            self._by_file[file].append(key)
+        if known := self.episodes.get(key):
+            self._by_content[self._content(known.steps)].remove(key)
+            episode = replace(known, steps=known.steps + episode.steps)
+        self.episodes[key] = episode
+        self._by_content[self._content(episode.steps)].append(key)
 
     def match(self, episodes: Sequence[Episode]) -> list[Match]:
         """A source may show one job twice with the same pictures, so a copy stands for one episode only."""
-        by_content: dict[Hashable, list[Episode]] = defaultdict(list)
-        for known in reversed(self.episodes.values()):
-            by_content[self._content(known.steps)].append(known)
+        unused: dict[Hashable, Iterator[str]] = {}
         copies = [
-            same.pop() if (same := by_content.get(self._content(episode.steps))) else None
-            for episode in episodes
+            next(unused.setdefault(content, iter(self._by_content.get(content, ()))), None)
+            for content in (self._content(episode.steps) for episode in episodes)
         ]
-        by_name, by_file = defaultdict(list), defaultdict(list)
-        for known in (known for some in by_content.values() for known in some):
-            for name in _names_before_joining(known.name):
-                by_name[name].append(known)
-        for known in self.episodes.values():
-            by_file[self._fingerprints.of(known.steps[0].before.path)].append(known)
-
-        taken: set[str] = set()
-
-        def match(episode: Episode) -> Match:
-            if not episode.steps[0].action:  # A template's row, which the user may have filled in since.
-                others = by_file[self._fingerprints.of(episode.steps[0].before.path)]
-                filled = (known for known in others if self._overlap(known.steps[0], episode.steps[0]))
-                return next(
-                    (Match(episode, known, ()) for known in filled), Match(episode, None, episode.steps)
-                )
-            namesakes = (known for name in _names_before_joining(episode.name) for known in by_name[name])
-            versions = (found for known in namesakes if (found := self._as_version_of(episode, known)))
-            for version in versions:
-                # Two episodes that begin alike cannot both go on with one.
-                if version.known and not (version.lacking and version.known.name in taken):
-                    taken.add(version.known.name)
-                    return version
-            return Match(episode, None, episode.steps)
-
+        taken = set(filter(None, copies))
         return [
-            Match(episode, copy, ()) if copy else match(episode)
+            Match(episode, self.episodes[copy], ()) if copy else self._nearest(episode, taken)
             for episode, copy in zip(episodes, copies, strict=True)
         ]
+
+    def _nearest(self, episode: Episode, taken: set[str]) -> Match:
+        """taken: the dataset's episodes that stand for another one of this source; this adds to them."""
+        first, names = episode.steps[0], _names_before_joining(episode.name)
+        for key in dict.fromkeys(key for file in self._files_of(episode) for key in self._by_file[file]):
+            known = self.episodes[key]
+            if not first.action:  # A template's row, which the user may have filled in since.
+                if any(self._overlap(step, first) for step in known.steps):
+                    return Match(episode, known, ())
+            elif names & _names_before_joining(known.name):
+                version = self._as_version_of(episode, known)
+                # The second half of an episode that was cut in two belongs to the same one.
+                if version and (key not in taken or (version.differs and not version.lacking)):
+                    taken.add(key)
+                    return version
+        return Match(episode, None, episode.steps)
+
+    def _files_of(self, episode: Episode) -> list[str]:
+        return list(dict.fromkeys(self._fingerprints.of(step.before.path) for step in episode.steps))
 
     def _as_version_of(self, episode: Episode, known: Episode) -> Match | None:
         """One demonstration, which has grown or was corrected on either side; None if they are two."""
@@ -125,7 +127,8 @@ def _files(step: Step) -> Hashable:
     return tuple(view.path for view in (*step.before.views, *step.after.views))
 
 
-def _names_before_joining(name: str) -> Iterator[str]:
+@lru_cache(maxsize=2**16)
+def _names_before_joining(name: str) -> frozenset[str]:
     """`week-tuesday-1`, `tuesday-1` and `1`: each join may have put a folder's name first."""
     parts = re.sub(r" \(\d+\)$", "", name_key(name)).split("-")
-    return ("-".join(parts[first:]) for first in range(len(parts)))
+    return frozenset("-".join(parts[first:]) for first in range(len(parts)))

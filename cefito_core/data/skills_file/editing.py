@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 
 from cefito_core.data.knowledge import KNOWLEDGE_NAME, RELATIONS, Knowledge, Relation
 from cefito_core.data.locking import alone_in
