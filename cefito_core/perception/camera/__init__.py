@@ -1,0 +1,1 @@
+"""The parts of `alignment`: where a camera looks, its light, its colours and its sharpness."""
