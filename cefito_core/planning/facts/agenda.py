@@ -12,11 +12,12 @@ class Agenda:
     """targets: for each thing with a goal, the accepted fact that is nearest to its start.
 
     pending: those of them that must change, if only to make way and come back.
+    steps: about how many the things' own routes have, with nothing in their way.
     floor: a lower bound on the toll of any plan, infinite if some thing must make a change that it cannot.
     """
 
     def __init__(self, graph: Transitions, start: State, accepted: Bits) -> None:
-        self.accepted, self.state, self.floor = accepted, 0, 0.0
+        self.accepted, self.state, self.floor, self.steps = accepted, 0, 0.0, 0.0
         self.targets: dict[int, int] = {}
         self.pending: list[int] = []
         barred, only = 0, 0  # `only`: the targets to which there is no alternative
@@ -40,6 +41,7 @@ class Agenda:
             if target != fact:
                 self.pending.append(thing)
                 self.floor += share
+                self.steps += routes[target].toll / graph.mean_toll
                 barred |= graph.leaving[fact] | (graph.entering[target] if only >> target & 1 else 0)
         self._make_way(graph, barred, only)
 

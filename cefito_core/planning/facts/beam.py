@@ -39,23 +39,28 @@ class Problem:
 
 
 class Beam:
-    """The passes of one search, which share the plans found."""
+    """The passes of one search."""
 
     def __init__(
-        self, distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister | None, known: float
+        self,
+        distances: Distances,
+        problem: Problem,
+        poll: Poll,
+        gpu: Shortlister | None,
+        plans: dict[tuple[int, ...], float],
     ) -> None:
-        """known: the toll of a plan in hand. It looks for plans that are as cheap, or cheaper."""
+        """plans: those in hand, with their tolls. It looks for cheaper ones, and adds what it finds."""
         self._space, self._problem, self._poll = distances.space, problem, poll
         self._estimate = Estimate(distances, problem.accepted, problem.allowed)
         self._gpu = (
             Shortlists(gpu, problem.allowed, self._estimate) if gpu and problem.steps is None else None
         )
-        self.plans: dict[tuple[int, ...], float] = {}
-        self._bound, self._known = known / ROUNDING, known * ROUNDING
+        self._plans, self._bound = plans, math.inf
 
     def run(self, breadth: int, work: int) -> bool:
         """One pass. Returns whether it missed nothing."""
         problem, missed = self._problem, math.inf
+        self._bound = min(self._plans.values(), default=math.inf) * ROUNDING
         breadth = min(breadth, _MOST_CELLS // len(problem.start))
         states, spent = np.array(problem.start)[:, None], np.zeros(1)
         floor = float(self._estimate(states)[0])
@@ -84,7 +89,7 @@ class Beam:
             missed = min(missed, dropped)
             trail.append((parents[kept], skills[kept]))
             states, spent = children.take(kept, axis=1), paid[kept]
-        return max(missed, floor) >= min(self._bound, self._known)
+        return max(missed, floor) >= self._bound
 
     def _expand(
         self, states: Ints, spent: Floats, width_for: Callable[[int], int], seen: dict[bytes, float]
@@ -117,7 +122,7 @@ class Beam:
         for parents, skills in reversed(trail):
             backwards.append(int(skills[parent]))
             parent = parents[parent]
-        self.plans[tuple(reversed(backwards))] = toll
+        self._plans[tuple(reversed(backwards))] = toll
         self._bound = min(self._bound, toll * ROUNDING)
 
 

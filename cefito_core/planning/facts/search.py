@@ -1,11 +1,13 @@
 """The cheapest skills from a state to a goal.
 
-Means-ends analysis drafts a plan. Beam search then improves it and tries to prove it the cheapest, unless
-the problem is large and the draft gave no trouble.
+A small problem goes to a narrow beam first. Where that finds no plan, and for a large problem, means-ends
+analysis drafts one. Wider beams then improve the plan and try to prove it the cheapest, unless the problem
+is large and the draft gave no trouble.
 """
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -18,7 +20,6 @@ from cefito_core.planning.facts.estimate import Distances
 from cefito_core.planning.facts.means_ends import Draft, draft
 from cefito_core.planning.facts.reachable import unreachable
 from cefito_core.planning.facts.shortlist import Shortlister
-from cefito_core.planning.facts.space import Space
 from cefito_core.planning.facts.transitions import bits_of
 from cefito_core.planning.graphs import BEST_K
 from cefito_core.planning.request import Poll
@@ -49,67 +50,89 @@ def search(distances: Distances, problem: Problem, poll: Poll, gpu: Shortlister 
     if not agenda.pending and not problem.steps:
         return Found([((), 0.0)], True)
     poll()
-    space, first = distances.space, _draft(distances, problem, agenda, poll)
-    if first is None:
-        if unreachable(space, problem.start, problem.accepted, problem.allowed, poll):
-            return Found([], True)
-    elif len(first.skills) * (space.moves.size + STEP_WORK) > _SMALL:
-        proven = first.toll * ROUNDING <= agenda.floor
-        if proven or (first.smooth and not problem.exhaustive):
-            return Found([(first.skills, first.toll)], proven)
-    return _improve(distances, problem, poll, gpu, first, agenda.floor)
+    return _Search(distances, problem, agenda, poll, gpu).run()
 
 
-def _draft(distances: Distances, problem: Problem, agenda: Agenda, poll: Poll) -> Draft | None:
-    """A plan that keeps clear of grave doubts, or failing that any, which then does not count as smooth."""
-    if problem.steps is not None:
-        return None
-    allowed = bits_of(problem.allowed)
-    if distances.cautious is None:
-        return draft(distances.graph, agenda, allowed, poll)
-    wary = Agenda(distances.cautious, problem.start, agenda.accepted)
-    if wary.floor < math.inf and (found := draft(distances.cautious, wary, allowed, poll)):
-        return found
-    found = draft(distances.graph, agenda, allowed, poll)
-    return found and found._replace(smooth=False)
+class _Search:
+    """The stages of one search, which share the plans found."""
 
+    def __init__(
+        self, distances: Distances, problem: Problem, agenda: Agenda, poll: Poll, gpu: Shortlister | None
+    ) -> None:
+        self._distances, self._space, self._problem = distances, distances.space, problem
+        self._agenda, self._poll = agenda, poll
+        self._plans: dict[tuple[int, ...], float] = {}
+        self._beam = functools.cache(lambda: Beam(distances, problem, poll, gpu, self._plans))
 
-def _improve(
-    distances: Distances,
-    problem: Problem,
-    poll: Poll,
-    gpu: Shortlister | None,
-    first: Draft | None,
-    floor: float,
-) -> Found:
-    """Ever wider passes of the beam. floor: a lower bound on the toll."""
-    space, known, proven = distances.space, first.toll if first else math.inf, False
-    beam = Beam(distances, problem, poll, gpu, known)
-    try:
-        for number, (breadth, work) in enumerate(zip(_BREADTHS, _WORK, strict=True), 1):
-            last_chance = problem.exhaustive and number == len(_BREADTHS)
-            proven = beam.run(breadth, _EXHAUSTIVE_WORK if last_chance else work)
-            best = min([known, *beam.plans.values()])
-            proven = proven or best * ROUNDING <= floor
-            if proven or (
-                best < math.inf and not problem.exhaustive and number >= _passes(space, beam, first)
-            ):
+    def run(self) -> Found:
+        proven = False
+        try:
+            proven = self._stages()
+        except DeadlineError:
+            if not self._plans:
+                raise
+        return Found(sorted(self._plans.items(), key=lambda plan: plan[1])[:BEST_K], proven)
+
+    def _stages(self) -> bool:
+        """Returns whether the result is proven."""
+        problem, expected = self._problem, 2 * self._agenda.steps
+        if self._is_small(expected):
+            # A beam that takes twice the steps expected is wandering, and the draft will be quicker.
+            if self._pass(_BREADTHS[0], round(2 * expected + 8) * (_BREADTHS[0] + STEP_WORK)):
+                return True
+            if self._plans:
+                return self._widen(first=1)
+        if drafted := self._draft():
+            self._plans[drafted.skills] = drafted.toll
+            if self._meets_floor():
+                return True
+            if drafted.smooth and not problem.exhaustive and not self._is_small(len(drafted.skills)):
+                return False
+        elif unreachable(self._space, problem.start, problem.accepted, problem.allowed, self._poll):
+            return True
+        return self._widen(first=0)
+
+    def _draft(self) -> Draft | None:
+        """A plan that keeps clear of grave doubts, or failing that any, which then is not smooth."""
+        if self._problem.steps is not None:
+            return None
+        graph, cautious = self._distances.graph, self._distances.cautious
+        allowed = bits_of(self._problem.allowed)
+        if cautious is not None:
+            wary = Agenda(cautious, self._problem.start, self._agenda.accepted)
+            if wary.floor < math.inf and (found := draft(cautious, wary, allowed, self._poll)):
+                return found
+        found = draft(graph, self._agenda, allowed, self._poll)
+        return found._replace(smooth=False) if found and cautious else found
+
+    def _widen(self, first: int) -> bool:
+        """Ever wider passes of the beam, from pass number `first`."""
+        exhaustive = self._problem.exhaustive
+        works = (*_WORK[:-1], _EXHAUSTIVE_WORK) if exhaustive else _WORK
+        for number in range(first, len(_BREADTHS)):
+            if self._plans and not exhaustive and not self._is_worth(number):
                 break
-        if problem.exhaustive and not proven:
+            if self._pass(_BREADTHS[number], works[number]):
+                return True
+        if exhaustive:
             raise SearchTooLargeError(
                 "This scene has too many states to prove a plan the cheapest. Leave `exhaustive` out, "
                 "forbid skills, or ask for a nearer goal."
             )
-    except DeadlineError:
-        if not first and not beam.plans:
-            raise
-    if first and known < min(beam.plans.values(), default=math.inf) * ROUNDING:
-        beam.plans[first.skills] = known
-    return Found(sorted(beam.plans.items(), key=lambda plan: plan[1])[:BEST_K], proven)
+        return False
 
+    def _pass(self, breadth: int, work: int) -> bool:
+        return self._beam().run(breadth, work) or self._meets_floor()
 
-def _passes(space: Space, beam: Beam, first: Draft | None) -> int:
-    """How many are worth their time once a plan is in hand."""
-    even = np.ptp(space.costs) == 0 and not space.grave_doubts
-    steps = min(map(len, [*beam.plans, *([first.skills] if first else [])]))
-    return 2 if even or steps * len(space.facts_of) > _THIRD_PASS else 3
+    def _meets_floor(self) -> bool:
+        return any(toll * ROUNDING <= self._agenda.floor for toll in self._plans.values())
+
+    def _is_small(self, steps: float) -> bool:
+        return steps * (self._space.moves.size + STEP_WORK) <= _SMALL
+
+    def _is_worth(self, number: int) -> bool:
+        """Whether pass `number` is worth its time with a plan in hand."""
+        space = self._space
+        uneven = np.ptp(space.costs) > 0 or bool(space.grave_doubts)
+        short = min(map(len, self._plans)) * len(space.facts_of) <= _THIRD_PASS
+        return number < 2 or (number == 2 and uneven and short)
