@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Search over facts on domains written by hand: time against an encoder call, and plans against Dijkstra's.
+"""Search on written domains: time against an encoder call, and plans against Dijkstra's.
 
-    benchmarks/facts_search.py BUNDLE [--pairs 200] [--only NAME]... [--costs]
+    benchmarks/facts_search.py [BUNDLE] [--pairs 200] [--only NAME]... [--costs]
 
 BUNDLE is any facts bundle trained on pictures; only its encoder is used, as the unit of time. Times are CPU
 times on one thread of the whole of `Planner.plan` on encoded pictures, explanation included.
@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import random
 import time
 from collections import defaultdict
@@ -23,16 +24,23 @@ import numpy as np
 
 from cefito_core import Observation, Planner
 from cefito_core.bundle.manifest import Manifest
+from cefito_core.bundle.migrations import schema_of
 from cefito_core.domain.ground import Domain, State
-from cefito_core.planning.facts.reading import Interpreter
-from cefito_core.planning.observation import Sight
-from cefito_core.worlds import domains
+from cefito_core.worlds import domains, factory
 
 Maker = Callable[[], tuple[Domain, State]]
+
+
+def started(make: Callable[[random.Random], factory.Job]) -> tuple[Domain, State]:
+    job = make(random.Random(0))
+    return job.domain, job.state
+
 
 SMALL: dict[str, Maker] = {
     "bins": domains.bins,
     "blocks": domains.blocks,
+    "blocks-gripper": partial(started, partial(factory.stacking, 6, mats=4, gripper=True)),
+    "lathe": partial(started, partial(factory.machining, 8, gripper=True)),
     "lights-3x4": partial(domains.lights, 3, 4),
     "lights-4x4": domains.lights,
     "hanoi": domains.hanoi,
@@ -48,9 +56,9 @@ def small_pairs(domain: Domain, first: State, count: int, rng: random.Random, co
     """Evenly 1 to 12 steps apart, or anywhere where costs differ."""
     referee, pairs = domains.Referee(domain), list[Pair]()
     for _ in range(_STARTS):
-        start, apart = referee.wander(first, 500, rng), defaultdict(list)
-        for state, cost in referee.cheapest(start).items():
-            if cost and (costs or cost <= _LONGEST):
+        start, apart = referee.wander(first, 100, rng), defaultdict(list)
+        for state, cost in referee.cheapest(start, math.inf if costs else _LONGEST).items():
+            if cost:
                 apart[0 if costs else cost].append((start, state, cost))
         pairs += [rng.choice(rng.choice(list(apart.values()))) for _ in range(count // _STARTS)]
     return pairs
@@ -71,22 +79,24 @@ def large_pairs(name: str, domain: Domain, first: State, count: int, rng: random
     return pairs
 
 
-def measure(domain: Domain, pairs: list[Pair], encode: Callable[[], Any]) -> dict[str, float]:
+def measure(domain: Domain, pairs: list[Pair], encode: Callable[[], Any] | None) -> dict[str, float]:
     names = tuple(skill.name for skill in domain.skills)
     sizes: dict[str, Any] = {"input_size": 1, "latent_size": len(domain.facts), "episodes": {}}
     manifest = Manifest(
-        model="facts", kind="features", actions=names, tasks={"all": names}, domain=domain, **sizes
+        model="facts", kind="features", actions=names, tasks={"all": names}, cell=schema_of(domain), **sizes
     )
-    interpreter = Interpreter(domain)
     no_graphs: Any = SimpleNamespace(device="cpu")
     planner, load_s = _timed(lambda: Planner(manifest, no_graphs))
     referee, times, encoder, steps, ratios, beyond = domains.Referee(domain), [], [], [], [], []
+    longest = []
     for number, (start, goal, best) in enumerate(pairs):
         ends = [np.isin(range(len(domain.facts)), state).astype(np.float32) for state in (start, goal)]
-        seen = [Observation(end, True, sight=Sight(interpreter.read(40 * end - 20))) for end in ends]
+        seen = [Observation(end, True) for end in ends]
         plan, seconds = _timed(partial(planner.plan, *seen))
         times.append(seconds)
-        if number % 5 == 0:
+        if best == _LONGEST:
+            longest.append(seconds)
+        if encode and number % 5 == 0:
             encoder.append(_timed(encode)[1])
         if referee.follow(start, plan.actions) == goal:
             steps.append(len(plan.actions))
@@ -98,11 +108,15 @@ def measure(domain: Domain, pairs: list[Pair], encode: Callable[[], Any]) -> dic
         "solved": len(steps) / len(pairs),
         "mean_steps": np.mean(steps),
         "load_ms": 1e3 * load_s,
-        "encoder_ms": 1e3 * np.median(encoder),
         "median_ms": 1e3 * np.median(times),
-        "median_over_encoder": np.median(times) / np.median(encoder),
-        "p99_over_encoder": np.percentile(times, 99) / np.median(encoder),
+        "p99_ms": 1e3 * np.percentile(times, 99),
     }
+    if longest:
+        figures["12_steps_ms"] = 1e3 * np.median(longest)
+    if encoder:
+        unit = figures["encoder_ms"] = 1e3 * np.median(encoder)
+        for key in ("median", "p99", "12_steps")[: 2 + bool(longest)]:
+            figures[f"{key}_over_encoder"] = figures[f"{key}_ms"] / unit
     if ratios:
         cheapest = np.mean(np.array(beyond) < 1e-6)
         figures |= {"cheapest": cheapest, "mean_beyond": np.mean(beyond), "mean_ratio": np.mean(ratios)}
@@ -116,15 +130,17 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bundle")
+    parser.add_argument("bundle", nargs="?")
     parser.add_argument("--pairs", type=int, default=200)
     parser.add_argument("--only", action="append", choices=[*SMALL, *LARGE])
     parser.add_argument("--costs", action="store_true", help="Give each skill a random cost from 1 to 10.")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    reader = Planner.load(arguments.bundle, "cpu", threads=1)
-    frame = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
-    encode = partial(reader.encode, dict.fromkeys(reader.cameras, frame) or frame)
+    encode = None
+    if arguments.bundle:
+        reader = Planner.load(arguments.bundle, "cpu", threads=1)
+        frame = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
+        encode = partial(reader.encode, dict.fromkeys(reader.cameras, frame) or frame)
     small_ms = []
     for name in arguments.only or (*SMALL, *LARGE):
         rng, (domain, first) = random.Random(arguments.seed), (SMALL | LARGE)[name]()

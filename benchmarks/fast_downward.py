@@ -126,8 +126,10 @@ def peer(job: Job, domain: str, atoms: Atoms) -> Run:
         driver = Path(package.origin).parent / "downward" / "fast-downward.py"
         files = [Path(__file__).resolve().parent / "pddl" / f"{domain}.pddl", "job.pddl"]
         # Its own time limit would make the kernel count its CPU time in ticks of 4 ms.
-        command = ["timeout", str(_PEER_LIMIT_S), sys.executable, driver, "--alias", "lama-first", *files]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        command = ["timeout", _PEER_LIMIT_S, sys.executable, driver, "--alias", "lama-first", *files]
+        done = subprocess.run(
+            list(map(str, command)), cwd=folder, capture_output=True, text=True, check=False
+        )
     if done.returncode == _TIMED_OUT:
         return Run(None, 1e3 * _PEER_LIMIT_S)
     steps, seconds = (re.search(f"] {key}: ([0-9.]+)", done.stdout) for key in ("Plan length", "Search time"))

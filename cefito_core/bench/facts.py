@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +17,11 @@ from cefito_core.errors import BundleError
 from cefito_core.evaluation.selection import select_episodes
 from cefito_core.planning.planner import Planner
 
-_FRAMES = 100
-_PAIRS = 300
+_FRAMES = 60
+_PAIRS = 100
+_SECONDS = 10  # for finding the pairs, and again for each timing
 _LONGEST = 12
+_REPEATS = 15  # timings of the longest plans
 
 
 def bench_facts(bundle: Path, data: Path, device: str, threads: int, fp16: bool) -> tuple[Figures, Times]:
@@ -35,7 +39,7 @@ def bench_facts(bundle: Path, data: Path, device: str, threads: int, fp16: bool)
 
     console.print("Timing search over facts.")
     pairs, lengths, proofs = [], [], []
-    for start, goal in rng.integers(len(raw), size=(5 * _PAIRS, 2)).tolist():
+    for start, goal in _for_a_while(rng.integers(len(raw), size=(5 * _PAIRS, 2)).tolist()):
         # Refusals would flatter the figure: most come before any search.
         plan = planner.plan(seen[start], seen[goal], min_confidence=0)
         if 0 < len(plan.actions) <= _LONGEST:
@@ -49,14 +53,14 @@ def bench_facts(bundle: Path, data: Path, device: str, threads: int, fp16: bool)
             f"{bundle} plans between no two frames of the test episodes, so there is no search to time. "
             "`cefito inspect` shows what it lacks."
         )
-    times = time_in_turns(
-        {
-            "facts_search": lambda pair: planner.plan(seen[pair[0]], seen[pair[1]], min_confidence=0),
-            "encoder": lambda pair: planner.encode(raw[pair[0]]),
-            "replan": lambda pair: planner.plan(raw[pair[0]], seen[pair[1]], min_confidence=0),
-        },
-        pairs,
-    )
+    rivals: dict[str, Callable[[Sequence[int]], object]] = {
+        "facts_search": lambda pair: planner.plan(seen[pair[0]], seen[pair[1]], min_confidence=0),
+        "encoder": lambda pair: planner.encode(raw[pair[0]]),
+        "replan": lambda pair: planner.plan(raw[pair[0]], seen[pair[1]], min_confidence=0),
+    }
+    times = time_in_turns(rivals, _for_a_while(pairs))
+    longest = [pair for pair, length in zip(pairs, lengths, strict=True) if length == max(lengths)]
+    slowest = time_in_turns(rivals, _for_a_while((longest * _REPEATS)[:_REPEATS]))
     return {
         "facts_search_over_encoder": ratio(times, "facts_search", "encoder"),
         "facts_search_over_encoder_p99": times["facts_search"]["p99"] / times["encoder"]["median"],
@@ -64,6 +68,16 @@ def bench_facts(bundle: Path, data: Path, device: str, threads: int, fp16: bool)
         "facts_mean_steps": float(np.mean(lengths)),
         "facts_longest_plan": max(lengths),
         "replan_over_encoder": ratio(times, "replan", "encoder"),
+        "longest_replan_over_encoder": ratio(slowest, "replan", "encoder"),
         "proven_optimal": float(np.mean(proofs)),
         "device": planner.device,
     }, times
+
+
+def _for_a_while(pairs: Sequence[Sequence[int]]) -> Iterator[Sequence[int]]:
+    """As many as there is time for, so that a slow machine or a hard cell gives fewer, not a long wait."""
+    end = time.monotonic() + _SECONDS
+    for pair in pairs:
+        yield pair
+        if time.monotonic() > end:
+            return

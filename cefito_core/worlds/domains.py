@@ -1,9 +1,10 @@
-"""Domains written by hand, as a perfect training would learn them, to test and time search on."""
+"""Small domains written out as a perfect training would learn them, to test and time search on."""
 
 from __future__ import annotations
 
 import heapq
 import itertools
+import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
@@ -123,13 +124,13 @@ class Referee:
             (state,) = after
         return state
 
-    def cheapest(self, start: State) -> dict[State, float]:
-        """Dijkstra's cost of every state that can be reached."""
+    def cheapest(self, start: State, up_to: float = math.inf) -> dict[State, float]:
+        """Dijkstra's cost of every state that can be reached for at most `up_to`."""
         costs, queue = {start: 0.0}, [(0.0, start)]
         while queue:
             cost, state = heapq.heappop(queue)
             for skill, after in self.moves(state) if cost == costs[state] else ():
-                if cost + skill.cost < costs.get(after, float("inf")):
+                if up_to >= cost + skill.cost < costs.get(after, math.inf):
                     costs[after] = cost + skill.cost
                     heapq.heappush(queue, (cost + skill.cost, after))
         return costs

@@ -7,7 +7,7 @@ import pytest
 from cefito_core.errors import DeadlineError, SearchTooLargeError
 from cefito_core.planning.facts import parity, search
 from cefito_core.planning.facts.estimate import Distances, Estimate
-from cefito_core.planning.facts.reachable import out_of_reach
+from cefito_core.planning.facts.reachable import out_of_reach, unreachable
 from cefito_core.planning.facts.space import Space
 from cefito_core.worlds import domains
 from cefito_core.worlds.domains import Referee
@@ -51,6 +51,7 @@ def test_in_any_domain_bounds_hold_and_search_agrees_with_dijkstra(seed):
         best = min((cost for state, cost in costs.items() if accepted[list(state)].all()), default=np.inf)
         assert Estimate(distances, accepted, allowed)(np.array(start)[:, None])[0] <= best + 1e-9
         assert best == np.inf or not out_of_reach(space, start, accepted, allowed, lambda: None)
+        assert best == np.inf or not unreachable(space, start, accepted, allowed, lambda: None)
         plans, proven = search.search(distances, search.Problem(start, accepted, allowed), lambda: None)
         assert proven and (plans[0][1] if plans else np.inf) == pytest.approx(best)
         for skills, _ in plans:
