@@ -52,7 +52,7 @@ class FactReading:
         state = rivals.argmax(axis=1)
         # What shows plainly in two places, as beside a look-alike, is in neither for sure.
         rivals = np.minimum(rivals, _PLAINLY)
-        rivals[np.arange(len(state)), state] += _TIE_BREAK
+        rivals[np.arange(len(state)), state] += _TIE_BREAK * ((rivals == _PLAINLY).sum(axis=1) > 1)
         shares = np.exp(rivals - rivals.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)
         # The likeliest of facts that all fail to show is not thereby likely.

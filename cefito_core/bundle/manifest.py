@@ -120,7 +120,7 @@ class Manifest(_Frozen):
     @property
     def domain(self) -> Domain | None:
         """The ground form of `cell`, made anew."""
-        return self.cell and ground(self.cell)
+        return None if self.cell is None else ground(self.cell)
 
     @property
     def reads_apart(self) -> bool:

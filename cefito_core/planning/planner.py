@@ -90,7 +90,8 @@ class Planner:
         manifest = read_manifest(folder)
         models = {name: read_part(folder, manifest, file_of(name)) for name in manifest.graphs}
         graphs, note = open_graphs(models, device, threads, fp16, tensorrt)
-        planner = cls(manifest, graphs, note, manifest.cell and open_perceiver(folder, manifest, graphs.run))
+        perceiver = None if manifest.cell is None else open_perceiver(folder, manifest, graphs.run)
+        planner = cls(manifest, graphs, note, perceiver)
         if planner.device == "cuda":
             planner._warm_up()
         return planner

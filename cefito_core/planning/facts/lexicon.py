@@ -84,7 +84,7 @@ class Lexicon:
             for names, make in kinds:
                 if (number := find(names, text)) is not None:
                     return make(number)
-        if (fact := self._counts.get(_singular(text))) is not None:
+        if (fact := self._aliases.get(_singular(text))) is not None:
             return self._statement(fact)
         known = [*self.actions, *(fact.name for fact in self._domain.facts), *self._domain.goals]
         raise UnknownActionError(
@@ -122,15 +122,22 @@ class Lexicon:
         return Names(self.vocabulary.names), Names(statements), Names(self.vocabulary.tasks)
 
     @functools.cached_property
-    def _counts(self) -> dict[str, int]:
-        """`one blank in the infeed`, from the value `1` of `blanks in the infeed`."""
-        things = self._domain.things
-        return {
-            _singular(text): number
-            for number, fact in enumerate(self._domain.facts)
+    def _aliases(self) -> dict[str, int]:
+        """Other ways to name a fact: `one blank in the infeed`, and `place the cube on the mat` for `it`."""
+        facts, things = self._domain.facts, self._domain.things
+        counts = {
+            text: number
+            for number, fact in enumerate(facts)
             if things[fact.thing].kind == "count"
             for text in (fact.name, f"{fact.value} {things[fact.thing].name}")
         }
+        spelled_out = {
+            f"{before} {things[facts[skill.result].thing].name} {after}": skill.result
+            for skill in self._domain.skills
+            for before, pronoun, after in [f"{gist(skill.name)} ".partition(" it ")]
+            if pronoun and skill.result is not None
+        }
+        return {_singular(text): fact for text, fact in (counts | spelled_out).items()}
 
 
 def _singular(text: str) -> str:

@@ -18,6 +18,8 @@ _ROUNDING = 1e-6
 _SLIGHT = 0.01  # a probability of not being seen for which it is not worth asking where else a thing can be
 
 _Chance = tuple[float, str, str]  # and a sentence with the name that goes into it
+# For each thing, the probability that it is as the plan needs; for those that count, their reliability.
+_Counted = tuple[NDArray[np.float64], dict[int, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,38 +73,25 @@ class Judge:
         self._thing_of = np.array([fact.thing for fact in domain.facts], np.intp)
         self._sizes = np.bincount(self._thing_of)
         self._reliability = np.array([thing.reliability for thing in domain.things])
+        self._blind = [number for number, thing in enumerate(domain.things) if thing.blind]
         self._conditions: dict[int, _Conditions] = {}
 
     def try_plan(self, case: Case, plan: Sequence[int]) -> Trial:
-        domain, states, detour = self._domain, [case.start.state], 0.0
-        risks: list[_Chance] = [(1.0, "", "")]
-        effects: dict[object, _Chance] = {}
-        for step, number in enumerate(plan):
-            skill, conditions, held = domain.skills[number], self._of(number), set(states[-1])
-            if not held.isdisjoint(conditions.barred) or any(map(held.issuperset, conditions.joint)):
-                risks.append((0.0, '"{}" cannot start there.', skill.name))
-            # What was learned about a template is right or wrong once, however often a plan uses it.
-            key = skill.template if self._apart else step
-            chance = skill.reliability, 'The effects of "{}" are uncertain.', skill.name
-            effects[key] = min(chance, effects.get(key, chance))
-            for doubt in skill.doubts:
-                if held.issuperset(doubt.facts):
-                    facts = " and ".join(f'"{domain.facts[fact].name}"' for fact in doubt.facts)
-                    situation = f'"{skill.name}" with {facts} holding'
-                    risks.append((1 - doubt.certainty, "Training hardly showed {}.", situation))
-                    detour += doubt.detour
-            states.append(domain.predict(states[-1], skill))
-        risks += effects.values()
-        risks += [(0.0, "It leaves {} wrong.", domain.things[t].name) for t in case.target.wrong(states[-1])]
+        states, risks, detour = self._follow(case.start.state, plan)
+        things, goal = self._domain.things, self.goal(case)
         start, counted = self._start(case, plan, states) if self._apart else self._whole_start(case, plan)
-        goal, pictured = self.goal(case), np.zeros(len(start))
-        pictured[list(case.target.pictured)] = 1
-        read = np.append(start, goal) * (1 - np.append(counted, pictured) * np.tile(1 - self._reliability, 2))
-        side, thing = divmod(int(read.argmin()), len(start))
-        words = f"The {('start', 'goal')[side]} does not show {{}} clearly."
-        _, words, name = min(*risks, (float(read.min()), words, domain.things[thing].name))
-        confidence = math.prod(chance for chance, _, _ in risks)
-        confidence *= together(read.tolist()) if self._apart else float(read.prod())
+        readings = [
+            (chances[thing] * reliability, f"The {side} does not show {{}} clearly.", things[thing].name)
+            for side, chances, reliabilities in (
+                ("start", start.tolist(), counted),
+                ("goal", goal.tolist(), {thing: things[thing].reliability for thing in case.target.pictured}),
+            )
+            for thing, reliability in reliabilities.items()
+        ]
+        risks += [(0.0, "It leaves {} wrong.", things[thing].name) for thing in case.target.wrong(states[-1])]
+        _, words, name = min(risks + readings)
+        read = [chance for chance, _, _ in readings]
+        confidence = math.prod([*(risk[0] for risk in risks), *([together(read)] if self._apart else read)])
         # No later look can correct the answer that the goal is reached, so it is allowed half the doubt.
         least = 1 - case.tolerance / (1 if plan else 2) - _ROUNDING if self._apart else 0.0
         unsure, unclear = (tuple(np.flatnonzero(chances < least).tolist()) for chances in (start, goal))
@@ -116,16 +105,34 @@ class Judge:
             chances[pictured] = (agreeing if self._apart else case.goal.sureness)[pictured]
         return np.minimum(chances, 1)
 
-    def _whole_start(self, case: Case, plan: Sequence[int]) -> tuple[NDArray[np.float64], ...]:
-        counted = np.zeros(len(self._sizes))
-        counted[list(case.target.things.union(*(self._of(number).things for number in plan)))] = 1
-        return np.where(counted, case.start.sureness, 1.0), counted
+    def _follow(self, start: State, plan: Sequence[int]) -> tuple[list[State], list[_Chance], float]:
+        domain, states, detour = self._domain, [start], 0.0
+        risks: list[_Chance] = [(1.0, "", "")]
+        charged: dict[str, int] = {}
+        for number in plan:
+            skill, conditions, held = domain.skills[number], self._of(number), set(states[-1])
+            if not held.isdisjoint(conditions.barred) or any(map(held.issuperset, conditions.joint)):
+                risks.append((0.0, '"{}" cannot start there.', skill.name))
+            effects = skill.reliability, 'The effects of "{}" are uncertain.', skill.name
+            # What was learned about a template is right or wrong once, however often a plan uses it.
+            if self._apart and (at := charged.setdefault(skill.template, len(risks))) < len(risks):
+                risks[at] = min(risks[at], effects)
+            else:
+                risks.append(effects)
+            for doubt in (doubt for doubt in skill.doubts if held.issuperset(doubt.facts)):
+                facts = " and ".join(f'"{domain.facts[fact].name}"' for fact in doubt.facts)
+                situation = f'"{skill.name}" with {facts} holding'
+                risks.append((1 - doubt.certainty, "Training hardly showed {}.", situation))
+                detour += doubt.detour
+            states.append(domain.predict(states[-1], skill))
+        return states, risks, detour
 
-    def _start(
-        self, case: Case, plan: Sequence[int], states: Sequence[State]
-    ) -> tuple[NDArray[np.float64], ...]:
-        """For each thing, the probability of the values for which the plan works, and how far a misreading
-        of it would matter."""
+    def _whole_start(self, case: Case, plan: Sequence[int]) -> _Counted:
+        counted = case.target.things.union(*(self._of(number).things for number in plan))
+        return case.start.sureness, {thing: self._domain.things[thing].reliability for thing in counted}
+
+    def _start(self, case: Case, plan: Sequence[int], states: Sequence[State]) -> _Counted:
+        """A misreading counts by the share of the thing's other values for which the plan fails."""
         works, needed = self._works(case, plan, states)
         start = case.start
         chances = self._by_thing(start.belief.probabilities * works)
@@ -135,7 +142,10 @@ class Judge:
                 facts = self._interpreter.anywhere(start.belief, thing)
             chances[thing] += start.elsewhere[thing] * works[facts].min()
         failing = self._by_thing(1 - works) / np.maximum(self._sizes - 1, 1)
-        return np.minimum(chances, 1), np.where(needed, 1.0, np.minimum(failing, 1))
+        misread = np.where(needed, 1.0, np.minimum(failing, 1)) * (1 - self._reliability)
+        for thing in self._blind:  # no rule of a usable skill is about it, but a doubt may be
+            chances[thing], misread[thing] = 1, 1 - works[self._interpreter.facts_of[thing]].min()
+        return np.minimum(chances, 1), dict(enumerate((1 - misread).tolist()))
 
     def _works(
         self, case: Case, plan: Sequence[int], states: Sequence[State]

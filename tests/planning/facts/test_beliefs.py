@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cefito_core import Observation
-from cefito_core.domain.schema import Schema
+from cefito_core.domain.schema import Effect, Schema
 from cefito_core.errors import RequestError
 from tests.planning.facts import believed
 from tests.planning.facts.believed import COVERED, DRAWERS, UNSEEN
@@ -159,6 +159,19 @@ def test_a_count_in_doubt_is_carried_through_the_steps():
     assert cell.planner.plan(start, ["no blanks in the infeed"]).cause == "doubt"  # the box might overflow
     shut = cell.picture(blanks_in_the_infeed="3", box="closed")
     assert cell.planner.plan(shut, ["two blanks in the box"]).reveal == "open box"
+
+
+def test_a_variable_that_cannot_be_read_may_be_changed_on_the_way():
+    lid, lamp = (
+        believed.fixture("lid", "closed", "open"),
+        believed.fixture("lamp", "off", "on", blind="too small"),
+    )
+    opening = believed.setting("open lid", "lid", "open")
+    opening = opening.model_copy(update={"effects": (*opening.effects, Effect(variable="lamp", value="on"))})
+    cell = believed.Cell(Schema(variables=(lid, lamp), operators=(opening,)))
+    start = cell.picture(lamp=UNSEEN)
+    assert cell.planner.encode(start).familiar and cell.planner.plan(start, ["open lid"]).confidence == 1
+    assert "too small" in cell.planner.plan(start, ["the lamp is on"]).reason
 
 
 def test_a_problem_is_not_written_for_a_start_that_is_not_known(cell):

@@ -75,6 +75,10 @@ def test_one_name_stands_for_the_action_that_can_start():
     assert len(plan.actions) == 4 and cell.run(cell.state(), plan.actions) == cell.state(
         cube="mat", ball="mat"
     )
+    assert planner.plan(start, ["Place the ball on the mat."]).actions == [
+        "Pick up the ball.",
+        "place it on the mat",
+    ]
     other = plan.actions[2:] + plan.actions[:2]
     assert planner.plan(start, goal, prefer=other).actions == other
     assert (
