@@ -90,16 +90,15 @@ class View:
         )
 
         edges = [edges_of(rgb) for rgb in small]
-        landmarks = Landmarks.fit(edges)
-        # The camera may have been knocked between two recordings.
-        poses = [landmarks.locate(one).pose for one in edges]
-        if any(pose is not UNMOVED for pose in poses):
-            usual = np.median(small, axis=0).astype(np.uint8)
-            warped = [_warp(rgb, pose, size) for rgb, pose in zip(small, poses, strict=True)]
-            small = [np.where(visible[..., None], rgb, usual) for rgb, visible in warped]
-            landmarks = Landmarks.fit([edges_of(rgb) for rgb in small])
+        landmarks, light = Landmarks.fit(edges), Light.fit(small)
+        # The camera may have been knocked between two recordings. If so, undoing that leaves a steady scene.
+        if landmarks.lowest < 0.9 * landmarks.usual:
+            together = _brought_together(small, edges)
+            if (steadier := Light.fit(together)).steady:
+                small, light = together, steadier
+                landmarks = Landmarks.fit([edges_of(rgb) for rgb in small])
 
-        light, everywhere = Light.fit(small), np.ones(size[::-1], bool)
+        everywhere = np.ones(size[::-1], bool)
         lit, swapped = (
             [light.measure(rgb, everywhere).undone(rgb) for rgb in one] for one in (small, map(_swap, small))
         )
@@ -140,6 +139,8 @@ class View:
 
     def _relit(self, rgb: Rgb, visible: Array) -> tuple[Rgb, Array]:
         lighting = self.light.measure(rgb, visible)
+        if not self.light.steady:
+            return lighting.undone(rgb), np.zeros_like(visible)
         return self.glare.restore(rgb, lighting.undone(rgb), lighting)
 
     def _signal_fault(self, small: Rgb) -> str:
@@ -153,20 +154,20 @@ class View:
         marks, edges = self.landmarks, edges_of(small)
         if not self._has_shape(rgb):
             return UNMOVED, self._shape_fault(rgb, marks.score(edges))
-        if not marks.matchable:
-            return UNMOVED, ""
         match = marks.locate(edges)
         if flip := marks.flip_of(edges, match):
             return UNMOVED, faults.FLIPPED[flip]
+        if not marks.matchable:
+            return UNMOVED, ""
         if match.score < 0.8 * marks.lowest:
-            if fault := self._turned_fault(rgb):
+            if fault := self._turned_fault(rgb, match.score + marks.flip_gain):
                 return UNMOVED, fault
             far = marks.search(edges, far=True)
-            if far.score >= 0.85 * marks.lowest and far.score > match.score + 0.15:
+            if far.score >= max(0.85 * marks.usual, match.score + 0.15 + marks.least_gain):
                 match = far
-        if marks.shows_view(match):
-            return match.pose, faults.moved_too_far(match.pose)
-        return UNMOVED, faults.UNRELATED if marks.is_unrelated(match) else ""
+        if marks.is_unrelated(match.score):
+            return UNMOVED, faults.UNRELATED
+        return match.pose, faults.moved_too_far(match.pose)
 
     def _has_shape(self, rgb: Array) -> bool:
         low, high = self.signal.aspects
@@ -176,16 +177,16 @@ class View:
         """Empty if the whole view was only squeezed into another shape."""
         if fault := self._turned_fault(rgb):
             return fault
-        if self.landmarks.matchable and score >= 0.95 * self.landmarks.usual > 1.5 * self.landmarks.chance:
+        if self.landmarks.matchable and self.light.steady and score >= 0.95 * self.landmarks.lowest:
             return ""
         return faults.reshaped(arrays.size_of(rgb), (self.signal.width, self.signal.height))
 
-    def _turned_fault(self, rgb: Rgb) -> str:
+    def _turned_fault(self, rgb: Rgb, least: float = 0.0) -> str:
         marks, found = self.landmarks, []
         for quarters, fault in faults.TURNED.items():
             if marks.matchable and self._has_shape(turned := np.rot90(rgb, quarters)):
                 edges = edges_of(arrays.resize(np.ascontiguousarray(turned), self.size))
-                if (score := marks.score(edges)) >= 0.9 * marks.lowest:
+                if (score := marks.score(edges)) >= max(0.8 * marks.usual, least):
                     found.append((marks.new_edges(edges, UNMOVED) - score / 100, fault))
         return min(found)[1] if found else ""
 
@@ -224,6 +225,19 @@ def swapped_cameras(views: Mapping[str, View], frames: Mapping[str, Rgb]) -> str
         if name and best >= max(0.8 * views[name].landmarks.lowest, own + 0.2):
             wrong.append(f"'{camera}' shows what '{name}' showed in training")
     return f"The cameras are swapped: {', and '.join(wrong)}. Check their names and cables." if wrong else ""
+
+
+def _brought_together(pictures: list[Array], edges: list[list[Array]]) -> list[Array]:
+    """The pictures in the view that most of them have."""
+    blend = Landmarks.of(edges)
+    typical = np.argsort([-blend.score(one) for one in edges], kind="stable")[: len(edges) // 3 + 1]
+    landmarks = Landmarks.of([edges[at] for at in typical])
+    usual = np.median([pictures[at] for at in typical], axis=0).astype(np.uint8)
+    warped = (
+        _warp(rgb, landmarks.locate(one).pose, arrays.size_of(rgb))
+        for rgb, one in zip(pictures, edges, strict=True)
+    )
+    return [np.where(visible[..., None], rgb, usual) for rgb, visible in warped]
 
 
 def _swap(rgb: Array) -> Array:

@@ -25,7 +25,7 @@ class Colours:
     """The hues of training.
 
     known: [bins, bins], the hues that occur. warmth, steadiness: each pixel's red over blue, and its weight.
-    most: the `oddness` that training frames reach. swapped: that which they have with red and blue swapped.
+    most: the `oddness` that training frames reach. swapped: the least that they have with red and blue swapped.
     """
 
     known: Array
@@ -43,7 +43,7 @@ class Colours:
             right += [half.oddness(pictures[at], everywhere) for at in tried]
             wrong += [half.oddness(swapped[at], everywhere) for at in tried]
         most = _LEAST + 1.5 * np.quantile(right, 0.9, axis=0)
-        return replace(cls._of(pictures), most=most, swapped=np.median(wrong, axis=0))
+        return replace(cls._of(pictures), most=most, swapped=np.quantile(wrong, 0.1, axis=0))
 
     @classmethod
     def _of(cls, pictures: Sequence[Array]) -> Colours:
@@ -63,7 +63,9 @@ class Colours:
 
     def suspects(self, oddness: Array) -> Array:
         """For each measure, whether it is as swapped channels would make it."""
-        return np.asarray((oddness > np.maximum(self.most, 0.3 * self.swapped)) & (self.swapped > self.most))
+        return np.asarray(
+            (oddness > np.maximum(self.most, 0.3 * self.swapped)) & (self.swapped > 1.5 * self.most)
+        )
 
     def mended(self, oddness: Array, swapped_back: Array) -> bool:
         """Whether a frame is odd, and swapping its channels makes it as ordinary as training frames."""

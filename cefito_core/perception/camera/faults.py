@@ -35,7 +35,7 @@ TURNED = {
 
 def reshaped(frame: Size, trained: Size) -> str:
     return (
-        f"The camera's picture is cropped or has another shape: it is {frame[0]}x{frame[1]}, "
+        f"The camera's picture is cropped, turned or of another shape: it is {frame[0]}x{frame[1]}, "
         f"and training had {trained[0]}x{trained[1]}. Send the whole view, at any resolution."
     )
 

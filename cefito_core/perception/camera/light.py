@@ -8,7 +8,7 @@ is light, except where it has another hue, or a sharp outline that is small or c
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from cefito_core.perception.camera.arrays import Array
 
 _SIDE = 80  # light is estimated on a picture of about this many pixels a side
 _CHANGES = 12
+_STEADY = 0.45
 _MOST_HUE = 0.16  # light tints one part of a picture by less than this, in logarithms
 _MOST_SHADE = 1.2
 _LOG = np.log(np.arange(256, dtype=np.float32) + 1)
@@ -53,6 +54,7 @@ class Light:
     mean, changes: [height, width, 3] logarithms, and n principal components, without the small things.
     slopes: [1 + n, 2 * height * width], those of the mean and the components with everything in them.
     trust: [height, width], how well they explain a pixel of a frame that they were not fitted on.
+    gains: [2, 3], the lowest and the highest even gain of training.
     most_tone, most_uneven: tone curves and uneven light up to these occur in training, and are left alone.
     """
 
@@ -60,6 +62,7 @@ class Light:
     changes: Array
     slopes: Array
     trust: Array
+    gains: Array = field(default_factory=lambda: np.zeros((2, 3), np.float32))
     most_tone: float = np.inf
     most_uneven: float = np.inf
 
@@ -68,6 +71,7 @@ class Light:
         size = arrays.with_side(arrays.size_of(pictures[0]), _SIDE)
         logs = np.stack([cv2.LUT(arrays.resize(rgb, size), _LOG) for rgb in pictures])
         trust, everywhere = np.ones(size[::-1], np.float32), np.ones(size[::-1], bool)
+        recorded = logs.copy()
         for _ in range(2):
             usual = np.median(logs, axis=0)
             gains = np.array([_level(log - usual, trust) for log in logs])
@@ -80,6 +84,7 @@ class Light:
             half = cls._of(logs[fitted], plain[fitted], trust)
             scenes[tried] = [half._scene(logs[at], everywhere) for at in tried]
         light = cls._of(logs, plain, _trust(np.stack([rest - _level(rest, trust) for rest in logs - scenes])))
+        gains = np.array([_level(log - light.mean, light.trust) for log in recorded])
         tones = [
             abs(np.log(light._tone(log, scene, light.trust))) for log, scene in zip(logs, scenes, strict=True)
         ]
@@ -89,6 +94,7 @@ class Light:
         ]
         return replace(
             light,
+            gains=np.array([gains.min(0), gains.max(0)]),
             most_tone=0.04 + 1.5 * float(np.quantile(tones, 0.9)),
             most_uneven=0.03 + 1.5 * float(np.quantile(uneven, 0.9)),
         )
@@ -108,6 +114,11 @@ class Light:
     def _single(self) -> tuple[Array, Array]:
         return self.changes.reshape(len(self.changes), -1).astype(np.float32), self.slopes.astype(np.float32)
 
+    @cached_property
+    def steady(self) -> bool:
+        """Whether light can be told from content. If not, only what exceeds training's light is undone."""
+        return bool(self.trust.mean() > _STEADY)
+
     def measure(self, rgb: Array, visible: Array) -> Lighting:
         size = arrays.size_of(self.mean)
         log = cv2.LUT(arrays.resize(rgb, size), _LOG)
@@ -118,8 +129,11 @@ class Light:
         )
         clipped = cv2.threshold(rgb, arrays.CLIPPED - 1, 255, cv2.THRESH_BINARY)[1]
         clipped = arrays.resize(clipped, size) > 20 if clipped.any() else np.zeros(log.shape, bool)
-        scene = self._scene(log, seen)
         trust = self.trust * seen
+        if not self.steady:
+            gain = _level(log - self.mean, trust)
+            return Lighting(1.0, gain - gain.clip(*self.gains), self.mean)
+        scene = self._scene(log, seen)
         clear = trust * ~arrays.brightest(clipped)
         tone = self._tone(log, scene, clear)
         tone = tone if abs(np.log(tone)) > self.most_tone else 1.0
@@ -131,8 +145,8 @@ class Light:
             gain = np.maximum(gain, [np.quantile(bound, 0.9) if len(bound) else -np.inf for bound in bounds])
             return Lighting(tone, gain, scene)
         if _spread_of(_brightness(rest), clear) > self.most_uneven:
-            field, uneven = _field(rest - gain, trust, clipped, seen)
-            gain = gain + field if uneven > self.most_uneven else gain
+            local, uneven = _field(rest - gain, trust, clipped, seen)
+            gain = gain + local if uneven > self.most_uneven else gain
         return Lighting(tone, gain, scene)
 
     def _scene(self, log: Array, seen: Array) -> Array:

@@ -27,6 +27,7 @@ _NEAR = tuple(product((-4, 0, 4), (0.92, 1.0, 1.08)))  # degrees and zoom
 _FAR = tuple(product(range(-24, 25, 6), 1.1 ** np.arange(-4, 8)))
 _REACH = 0.3  # the largest shift that is searched
 _POINTS = 2000
+_LEAST_GAIN = 0.02
 # Shift, zoom and turn are free. Stretch, shear and perspective stay small unless the edges insist.
 _STIFFNESS = np.array([0, 0, 0, 0, 3e-3, 3e-3, 1e-5, 1e-5])
 
@@ -161,7 +162,7 @@ class Landmarks:
     coarse, middle, fine: [height, width, 3], the mean of `edges_of` and its variance.
     bare: where training never had an edge nearby.
     usual, lowest: the median and the lowest score of training frames.
-    least_gain: by how much a pose must beat the unmoved one. Content alone gained less in training.
+    least_gain, flip_gain: by how much a pose or a flip must beat the frame as it is; training's gained less.
     chance: the score that the search reaches on pictures that do not show the view.
     most_new: how many edges a training frame had where others were bare.
     flipped_new: how many it has at least when it is flipped, for each of `FLIPS`.
@@ -173,7 +174,8 @@ class Landmarks:
     bare: Array
     usual: float = 1.0
     lowest: float = 1.0
-    least_gain: float = 0.0
+    least_gain: float = _LEAST_GAIN
+    flip_gain: float = 0.0
     chance: float = 0.0
     most_new: float = 0.0
     flipped_new: Array = field(default_factory=lambda: np.zeros(len(FLIPS)))
@@ -193,18 +195,19 @@ class Landmarks:
         for fitted, tried in arrays.halves(frames):
             half = cls.of(fitted)
             for edges in tried:
-                unmoved = half.score(edges)
-                best = (half.search(edges) if unmoved < 0.9 else half._polished(edges, [UNMOVED])).merit
-                scores.append(max(unmoved, best))
-                gains.append(best - unmoved)
-                versions = [edges, *(flipped(edges, flip) for flip in FLIPS)]
+                versions = [edges, *(flipped(edges[:2], flip) for flip in FLIPS)]
+                scores.append([half.score(version) for version in versions])
                 new.append([half.new_edges(version, UNMOVED) for version in versions])
+                gains.append(half.best(edges).merit - scores[-1][0])
             chances += [half.search([_scrambled(one, seed) for one in tried[0]]).score for seed in range(3)]
+        unmoved, flips = np.split(np.array(scores), [1], axis=1)
+        usual, lowest = np.quantile(unmoved, (0.5, 0.05)).tolist()
         return replace(
             cls.of(frames),
-            usual=float(np.median(scores)),
-            lowest=float(np.quantile(scores, 0.02)),
-            least_gain=max(0.02, 2 * float(np.quantile(gains, 0.75))),
+            usual=usual,
+            lowest=lowest,
+            least_gain=max(_LEAST_GAIN, 2 * float(np.quantile(gains, 0.9)), (usual - lowest) / 2),
+            flip_gain=max(0.3, 2 * float((flips - unmoved).max())),
             chance=float(np.median(chances)),
             most_new=0.001 + float(np.quantile(new, 0.9, axis=0)[0]),
             flipped_new=np.quantile(new, 0.2, axis=0)[1:],
@@ -218,15 +221,15 @@ class Landmarks:
     @property
     def matchable(self) -> bool:
         """Whether training frames share enough edges to tell their view from any other."""
-        return self.lowest > max(0.5, 1.5 * self.chance)
+        return self.usual > max(0.5, 1.4 * self.chance) and self.least_gain < 0.4
 
-    def shows_view(self, match: Match) -> bool:
-        """Whether a pose is borne out, though a hand or glare may hide some of the edges."""
-        return match.score >= max(0.7 * self.lowest, (self.chance + self.lowest) / 2)
+    def bears_out(self, match: Match) -> bool:
+        """Whether a pose is sure. A hand may hide some edges, but the more frames vary, the more must fit."""
+        return match.score >= 0.7 * self.usual + min(0.15, self.usual - self.lowest)
 
-    def is_unrelated(self, match: Match) -> bool:
-        """Whether a frame scores far lower than training frames do, however much they vary."""
-        return not self.shows_view(match) and match.score < self.lowest - 2 * (self.usual - self.lowest)
+    def is_unrelated(self, score: float) -> bool:
+        """Whether a score is far lower than those of training, however much they vary."""
+        return score < min(0.55 * self.usual, self.lowest - 2 * (self.usual - self.lowest))
 
     def flip_of(self, edges: list[Array], match: Match) -> tuple[int, int] | None:
         """The flip that makes this frame like a training frame, where without one it is not.
@@ -234,17 +237,20 @@ class Landmarks:
         In a symmetric cell both fit the lasting edges. Then only one has nothing where training was bare.
         """
         new, found = self.new_edges(edges, match.pose), []
-        if match.pose is UNMOVED and match.score >= self.lowest and new <= self.most_new:
+        as_trained = match.pose is UNMOVED and match.score >= self.lowest and new <= self.most_new
+        if as_trained or self.usual < 0.5:
             return None
         shifted = np.hypot(*motion(match.pose)[:2]) > 0.02
         for flip, telling in zip(FLIPS, self.flipped_new, strict=True):
             other = flipped(edges[:2], flip)
             score, other_new = self.score(other), self.new_edges(other, UNMOVED)
-            ordinary = score >= 0.93 * self.lowest and other_new <= max(self.most_new, telling / 3)
-            tidier = telling > self.most_new and new > 3 * other_new + 0.001 and score > match.score - 0.1
+            ordinary = score >= 0.9 * self.usual and other_new <= max(self.most_new, telling / 3)
+            tidier = telling > 2 * self.most_new and new > 3 * other_new + 0.001 and score > match.score - 0.1
             # A cell that is symmetric about another line than the picture's middle looks shifted.
             nearer = shifted and score > match.score - 0.03
-            if (ordinary and (tidier or nearer)) or score > max(0.8 * self.lowest, match.score + 0.3):
+            if (ordinary and (tidier or nearer)) or score > max(
+                0.8 * self.usual, match.score + self.flip_gain
+            ):
                 found.append((other_new - score / 100, flip))
         return min(found)[1] if found else None
 
@@ -255,16 +261,19 @@ class Landmarks:
     def locate(self, edges: list[Array]) -> Match:
         """The frame's pose: exactly `UNMOVED`, unless another fits clearly better."""
         unmoved = Match(UNMOVED, self.score(edges))
-        if not self.matchable:
+        if not self.matchable or unmoved.score >= self.usual - self.least_gain / 2:
             return unmoved
-        if unmoved.score >= self.usual - self.least_gain / 2:
-            best = self._polished(edges, [UNMOVED])
-        else:
-            best = self.search(edges)
-        return best if best.merit > unmoved.score + self.least_gain else unmoved
+        best = self.best(edges)
+        return best if best.merit > unmoved.score + self.least_gain and self.bears_out(best) else unmoved
+
+    def best(self, edges: list[Array]) -> Match:
+        """The best pose near the training view's, however little it gains."""
+        if (score := self.score(edges)) >= 1:
+            return Match(UNMOVED, score)
+        return self._polished(edges, [UNMOVED]) if score > 0.9 else self.search(edges)
 
     def search(self, edges: list[Array], *, far: bool = False) -> Match:
-        """The best pose near the training view's; with `far`, also well past what is corrected."""
+        """The best of many poses near the training view's; with `far`, also well past what is corrected."""
         level, peaks = self._levels[0], []
         for pose, matrix, fairness in self._far if far else self._near:
             sums = level.correlate(edges[0], matrix, level.template)
