@@ -91,9 +91,10 @@ class Run:
         if attempt.complaint is None:
             self._headway.remaining = look.skills[1:]
             robot.did(skill)
+        elif attempt.ran:  # it may have done any part of its work, also where that does not show
+            robot.forget()
         self._intrusions = self._intrusions + 1 if attempt.intruder else 0
         if attempt.intruder:
-            robot.forget()
             self._note = f"Stopped {skill!r}. {attempt.intruder}"
         if self._intrusions >= robot.settings.max_failures:
             raise RunEnded(

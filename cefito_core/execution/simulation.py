@@ -19,6 +19,7 @@ from cefito_core.execution.robot import Frames, Glance, Look, Order, Phase, Skil
 from cefito_core.execution.settings import PolicySettings
 from cefito_core.planning.plan import Status
 from cefito_core.planning.planner import Goal, Planner, Scene
+from cefito_core.planning.tracker import Tracker
 
 _MOMENT_S = 0.1
 
@@ -51,6 +52,7 @@ class Simulation(ABC):
         self._time_s = 0.0
 
     def pursue(self, order: Order, journal: Journal | None = None) -> Summary:
+        self.forget()  # anything may have moved since the last run
         steps = Run(self, order, Gate(), journal, self.tries).result()
         try:
             while True:
@@ -119,20 +121,35 @@ class PlannedSimulation(Simulation):
     ) -> None:
         super().__init__(perform)
         self._planner, self._goal, self._camera = planner, goal, camera
+        self._tracker: Tracker | None = None
+
+    def did(self, skill: str) -> None:
+        if self._tracker:
+            self._tracker.did(skill)
+
+    def forget(self) -> None:
+        self._tracker = None
 
     async def look(self, avoid: Sequence[str], prefer: Sequence[str]) -> Look:
         planner, frames = self._planner, self._shoot()
-        plan = planner.plan(_scene(frames), self._goal, forbidden=avoid, prefer=prefer)
+        if planner.model == "facts":
+            self._tracker = self._tracker or planner.track()
+            self._tracker.see(_scene(frames))
+            plan = self._tracker.plan(self._goal, forbidden=avoid, prefer=prefer)
+        else:
+            plan = planner.plan(_scene(frames), self._goal, forbidden=avoid, prefer=prefer)
         return Look(
             plan.status,
             tuple(plan.actions),
             plan.reason,
             plan.cause,
             plan.task,
-            tuple(plan.irreversible),
+            (*plan.irreversible, *planner.irreversible),
             frames,
             sees_facts=planner.model == "facts",
             fixed_length=planner.model == "sequence" and planner.manifest.min_steps > 0,
+            reveal=plan.reveal or "",
+            forbidden=tuple(avoid),
         )
 
     async def suggest(self) -> Look:

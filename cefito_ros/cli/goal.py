@@ -19,7 +19,7 @@ def goal(
     topic: Annotated[str, typer.Option(help="The planner's goal topic.")] = "/goal_image",
     timeout: Annotated[float, typer.Option(min=0, max=86_400, help="Seconds to wait for the planner.")] = 30,
     want: Annotated[
-        list[str] | None, typer.Option(help="A skill whose result must hold. Repeatable.")
+        list[str] | None, typer.Option(help="A skill's result, a statement or a task. Repeatable.")
     ] = None,
     about: Annotated[
         list[str] | None, typer.Option(help="Only this thing in the picture counts. Repeatable.")

@@ -9,6 +9,8 @@ from typing import Any
 
 import rclpy
 from cefito import msg
+from cefito.action import PlanFor
+from rclpy.action import ActionClient, get_action_server_names_and_types_by_node
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
@@ -16,16 +18,16 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
 from cefito_core.bundle.preprocess import in_camera_order
-from cefito_core.data.names import name_key
-from cefito_core.errors import CefitoError, UnknownActionError
+from cefito_core.errors import CefitoError
 from cefito_core.planning.request import needs_facts
-from cefito_core.planning.vocabulary import offer
 from cefito_ros.planner.goals import Pictures
+from cefito_ros.runtime.call import Call
 from cefito_ros.runtime.cameras import UNNAMED
 from cefito_ros.runtime.images import to_image
 from cefito_ros.runtime.qos import LATCHED
 
 _PATIENCE_S = 10.0  # for each further step, once the planner has been found
+_MISTAKES = (PlanFor.Result.UNKNOWN_ACTION, PlanFor.Result.INVALID_REQUEST)
 
 
 def send_goal(
@@ -43,6 +45,8 @@ def send_goal(
         planner = _find_planner(node, node.resolve_topic_name(topic), end)
         if info := _read_info(node, planner, time.monotonic() + _PATIENCE_S):
             _check(info, pictures, wants, about)
+            if wants:
+                _check_wants(node, planner, wants)
         if list(pictures) == [UNNAMED] and not (wants or about):
             return _send(node, images[0].image, topic, end)
         message = msg.Goal(images=images, wants=wants, about=about)
@@ -86,11 +90,25 @@ def _check(info: msg.PlannerInfo, pictures: Pictures, wants: Sequence[str], abou
     """Tell of a mistake here, where it was typed, and leave the planner the goal that it has."""
     if (wants or about) and info.model != "facts":
         raise needs_facts("--want" if wants else "--about")
-    for want in wants:
-        if name_key(want) not in map(name_key, info.skills):
-            raise UnknownActionError(f"The planner has no skill {want!r}. {offer(want, info.skills)}")
     if pictures:
         in_camera_order(pictures, tuple(info.cameras))
+
+
+def _check_wants(node: Node, planner: Any, wants: Sequence[str]) -> None:
+    """Only the bundle knows what can be wanted. `plan_for` checks that before it minds the deadline."""
+    end, call, client = time.monotonic() + _PATIENCE_S, None, None
+    while not (call and call.done) and time.monotonic() < end:
+        if client is None:
+            served = get_action_server_names_and_types_by_node(
+                node, planner.node_name, planner.node_namespace
+            )
+            names = [name for name, types in served if "cefito/action/PlanFor" in types]
+            client = ActionClient(node, PlanFor, names[0]) if names else None
+        elif call is None and client.server_is_ready():
+            call = Call(client, PlanFor.Goal(wants=wants, deadline=Duration(nanoseconds=1).to_msg()))
+        rclpy.spin_once(node, timeout_sec=0.05)
+    if call and call.result and call.result.error_code in _MISTAKES:
+        raise CefitoError(call.result.error_message)
 
 
 def _send(node: Node, message: Any, topic: str, end: float) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cefito import msg
@@ -11,19 +11,21 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
 
-from cefito_core import Plan
+from cefito_core import Plan, Planner
+from cefito_core.errors import RequestError
 from cefito_core.planning.request import Request
 from cefito_ros.planner.goals import Goal, GoalTopics
 from cefito_ros.planner.messages import frame_messages, plan_message
 from cefito_ros.planner.pictures import PlanPictures
 from cefito_ros.planner.search import Searcher
 from cefito_ros.planner.settings import PlannerSettings
-from cefito_ros.planner.waiting import BURST_QOS, Code, Queue, RefusedError, Ticket, given_view
+from cefito_ros.planner.waiting import BURST_QOS, Code, Queue, RefusedError, Ticket, given_view, refusal_of
 from cefito_ros.planner.worker import Cancelled
 from cefito_ros.runtime.cameras import View
 from cefito_ros.runtime.parameters import Parameters
 
 _CANCELED = "The request was canceled."
+_UNLOGGED = (Code.OUT_OF_TIME, Code.NO_FRAME)  # the node logs a silent camera by itself
 _REFUSAL_CODES = {msg.Plan.UNFAMILIAR_SCENE: Code.UNFAMILIAR_SCENE, msg.Plan.UNCERTAIN: Code.UNCERTAIN}
 
 
@@ -38,9 +40,10 @@ class PlanAction:
         pictures: PlanPictures,
         settings: Parameters[PlannerSettings],
         info: Callable[[], msg.PlannerInfo],
+        planner: Callable[[], Planner | None],
     ) -> None:
         self._node, self._queue, self._goals, self._pictures = node, queue, goals, pictures
-        self._settings, self._info = settings, info
+        self._settings, self._info, self._planner = settings, info, planner
         self._tickets: dict[bytes, Ticket] = {}
         self._server = ActionServer(
             node,
@@ -71,13 +74,15 @@ class PlanAction:
         elif result.error_code == Code.SUCCESS:
             handle.succeed()
         else:
-            self._node.get_logger().warning(f"plan_for: {result.error_message}")
+            if result.error_code not in _UNLOGGED:
+                self._node.get_logger().warning(f"plan_for: {result.error_message}")
             handle.abort()
         return result
 
     async def _answer(self, handle: ServerGoalHandle, asked: PlanFor.Goal) -> PlanFor.Result:
         if handle.is_cancel_requested:
             raise RefusedError(Code.CANCELED, _CANCELED)
+        self._check_wants(asked.wants)
         ticket = self._queue.admit(asked.deadline, asked.wait_for_new_frame)
         goal = self._goal_of(asked)
         ticket.given = given_view(asked.start_images, "start_images")
@@ -93,7 +98,10 @@ class PlanAction:
                 min_confidence=settings.threshold,
                 cancelled=cancelled,
             )
-            return searcher.answer(view, goal, request, ticket.deadline), info
+            tracker = None
+            if asked.memory and searcher.planner.model == "facts":
+                tracker = searcher.memories.named(asked.memory, asked.done, searcher.look(view))
+            return searcher.answer(view, goal, request, ticket.deadline, tracker), info
 
         def report(phase: int) -> None:
             handle.publish_feedback(PlanFor.Feedback(phase=phase))
@@ -119,6 +127,14 @@ class PlanAction:
             seen_after_s=ticket.seen_after_s,
             planner=info,
         )
+
+    def _check_wants(self, wants: Sequence[str]) -> None:
+        """A misspelt goal is told at once, without waiting for a frame."""
+        try:
+            if planner := self._planner():
+                planner.check_wants(wants)
+        except RequestError as error:
+            raise refusal_of(error) from error
 
     def _goal_of(self, asked: PlanFor.Goal) -> Goal:
         view = given_view(asked.goal_images, "goal_images", Code.BAD_GOAL_IMAGE)

@@ -10,11 +10,11 @@ from cefito import msg
 from std_msgs.msg import Header
 
 from cefito_core import Plan, Planner
+from cefito_core.planning.facts.looking import Place
 from cefito_ros.planner.goals import Goal
 from cefito_ros.runtime.cameras import View
 from cefito_ros.runtime.images import to_image
 
-Place = tuple[str, float, float]  # a camera, and x and y as shares of its frame
 HOLDS = 0.5
 
 
@@ -25,6 +25,7 @@ def plan_message(plan: Plan, view: View, goal: Goal, bundle_id: str, now: Any, a
         status=getattr(msg.Plan, plan.status.name),
         reason=plan.reason,
         cause=plan.cause,
+        reveal=plan.reveal or "",
         task=plan.task,
         actions=plan.actions,
         energy=float(plan.energy),

@@ -22,6 +22,7 @@ from cefito_ros.planner.bundle import BundleSource
 from cefito_ros.planner.facts import FactsTopic
 from cefito_ros.planner.goals import Goal, GoalTopics
 from cefito_ros.planner.lifecycle import survive_invalid_transitions
+from cefito_ros.planner.markers import Markers
 from cefito_ros.planner.messages import info_message
 from cefito_ros.planner.pictures import PlanPictures
 from cefito_ros.planner.search import Searcher
@@ -57,15 +58,16 @@ class PlannerNode(LifecycleNode):
         self._explained = ""
         self._warnings: set[str] = set()
 
-        pictures = PlanPictures(self)
+        self._markers = Markers(self)
+        pictures = PlanPictures(self, self._markers)
         self._topic = PlanTopic(self, pictures)
-        self._facts = FactsTopic(self)
+        self._facts = FactsTopic(self, self._markers)
         self._info_publisher = self.create_publisher(msg.PlannerInfo, "planner_info", LATCHED)
         self._goals = GoalTopics(self, self._advance)
         self._requests = Queue(self, self._advance)
         SkillServices(self, self._requests, lambda: self._info)
         self._action = PlanAction(
-            self, self._requests, self._goals, pictures, self._settings, lambda: self._info
+            self, self._requests, self._goals, pictures, self._settings, lambda: self._info, self._planner
         )
         self._worker = Worker(self, self._advance)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -95,6 +97,7 @@ class PlannerNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._cameras = Cameras(self, self._camera_topics, self._configured, self._advance)
+        self._markers.use_cameras(self._cameras)
         self._requests.closed = self._explained = ""
         self._advance()
         return SUCCESS
@@ -126,6 +129,9 @@ class PlannerNode(LifecycleNode):
         self._action.destroy()
         super().destroy_node()
 
+    def _planner(self) -> Planner | None:
+        return self._searcher.planner if self._searcher else None
+
     def _use(self, planner: Planner) -> None:
         self.get_logger().info(f"Loaded bundle {planner.bundle_id}. {planner.device_note}")
         self._searcher, self._broken = Searcher(planner), False
@@ -154,9 +160,7 @@ class PlannerNode(LifecycleNode):
 
     def _announce(self) -> None:
         """The bundle or a parameter may have changed."""
-        info = info_message(
-            self._searcher.planner if self._searcher else None, self._settings.current.forbidden
-        )
+        info = info_message(self._planner(), self._settings.current.forbidden)
         if info != self._info:
             self._info = info
             self._info_publisher.publish(info)
@@ -219,7 +223,7 @@ class PlannerNode(LifecycleNode):
         self._explained = ""
         self._follow_bundle()
         self._advance()
-        planner = self._searcher.planner if self._searcher else None
+        planner = self._planner()
         statuses = [
             health.planner_status(planner, self._topic, broken=self._broken, fault=self._source.fault),
             health.goal_status(self._goals),

@@ -13,6 +13,7 @@ from sensor_msgs import msg
 from cefito_core import Plan
 from cefito_core.planning.picture import draw_plan
 from cefito_ros.planner.goals import Goal
+from cefito_ros.planner.markers import Markers
 from cefito_ros.runtime.cameras import View
 from cefito_ros.runtime.images import to_image
 
@@ -45,14 +46,17 @@ class Display:
 
 
 class PlanPictures:
-    """Draws only while someone subscribes."""
+    """Draws only while someone subscribes, and tells the markers the next step."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, markers: Markers) -> None:
+        self._markers = markers
         self._display = Display(node, "plan/image", "No plan")
 
     def show(self, view: View, goal: Goal, plan: Plan) -> None:
+        self._markers.next_step = plan.actions[0] if plan.actions else plan.reveal or ""
         if self._display.watched:
             self._display.show(draw_plan(view.pictures, goal.pictures or goal.wants, plan))
 
     def withdraw(self, reason: str) -> None:
+        self._markers.next_step = ""
         self._display.say(reason)

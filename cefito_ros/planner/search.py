@@ -1,17 +1,17 @@
-"""What the worker asks of the bundle: the one path behind the topics, the actions and the services."""
+"""What the worker asks of the bundle: the one path behind the topics, the action and the services."""
 
 from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from cefito_core import Observation, Plan, Planner
 from cefito_core.errors import DeadlineError
 from cefito_core.planning.request import Request
-from cefito_core.planning.vocabulary import Vocabulary
+from cefito_core.planning.tracker import Tracker
 from cefito_ros.planner.goals import Goal, Pictures, fingerprint
+from cefito_ros.planner.memory import Memories
 from cefito_ros.runtime.cameras import View
 
 _KEPT = 8
@@ -22,13 +22,9 @@ class Searcher:
 
     def __init__(self, planner: Planner) -> None:
         self.planner = planner
-        self._vocabulary = Vocabulary(planner.manifest)
+        self.memories = Memories(planner)
         self._kept: dict[object, Observation] = {}
         self._last: tuple[View, Observation] | None = None
-
-    def spelled(self, skills: Sequence[str]) -> list[str]:
-        """Those skills as the bundle spells them. Raises UnknownActionError."""
-        return [self.planner.actions[number] for number in self._vocabulary.skills(skills)]
 
     def look(self, view: View) -> Observation:
         if self._last is None or self._last[0] != view:
@@ -44,26 +40,36 @@ class Searcher:
             del self._kept[next(iter(self._kept))]
         return observation
 
-    def answer(self, view: View, goal: Goal, request: Request, deadline: float | None) -> Plan:
-        """deadline: a `time.monotonic()` value. Raises what `Planner.answer` raises."""
+    def answer(
+        self, view: View, goal: Goal, request: Request, deadline: float | None, tracker: Tracker | None
+    ) -> Plan:
+        """Raises what `Planner.answer` raises.
+
+        deadline: a `time.monotonic()` value. tracker: one that has seen `view`; None plans from that alone.
+        """
         wanted = self.recall(goal.pictures, goal.fingerprint) if goal.pictures else None
         start = self.look(view)
         left_s = None if deadline is None else max(deadline - time.monotonic(), 0.0)
-        return self.planner.answer(
-            start, wanted, replace(request, wants=goal.wants, about=goal.about, deadline_s=left_s)
-        )
+        request = replace(request, wants=goal.wants, about=goal.about, deadline_s=left_s)
+        return tracker.answer(wanted, request) if tracker else self.planner.answer(start, wanted, request)
 
     def continue_plan(
-        self, view: View, goal: Goal, request: Request, deadline: float | None, followed: list[str]
+        self,
+        view: View,
+        goal: Goal,
+        request: Request,
+        deadline: float | None,
+        tracker: Tracker | None,
+        followed: list[str],
     ) -> Plan:
         """As `answer`, but keep the rest of `followed` unless another plan is clearly better.
 
         Nobody says how much of it has been done, so the length of the best plan tells.
         """
-        plan = self.answer(view, goal, request, deadline)
+        plan = self.answer(view, goal, request, deadline, tracker)
         rest = followed[-len(plan.actions) :] if plan.actions else []
         if rest and rest != plan.actions:
             with contextlib.suppress(DeadlineError):
-                kept = self.answer(view, goal, replace(request, prefer=rest), deadline)
+                kept = self.answer(view, goal, replace(request, prefer=rest), deadline, tracker)
                 return kept if kept.actions else plan
         return plan

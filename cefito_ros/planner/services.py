@@ -31,7 +31,7 @@ class SkillServices:
     async def _check(self, asked: CheckSkill.Request, _: CheckSkill.Response) -> CheckSkill.Response:
         def work(searcher: Searcher, view: View, _: Cancelled) -> CheckSkill.Response:
             planner, seen = searcher.planner, searcher.look(view)
-            (skill,) = searcher.spelled([asked.skill])
+            (skill,) = planner.spelled([asked.skill])
             response = CheckSkill.Response(error_code=Code.SUCCESS, cause=seen.cause, reason=seen.reason)
             if before and (unmet := planner.unmet(searcher.recall(before.pictures), skill, seen)) is not None:
                 facts = facts_of(planner.see(seen), planner.locate(seen))
@@ -57,7 +57,7 @@ class SkillServices:
 
     async def _suggest(self, asked: Explore.Request, _: Explore.Response) -> Explore.Response:
         def work(searcher: Searcher, view: View, _: Cancelled) -> Explore.Response:
-            forbidden = searcher.spelled([*asked.forbidden_actions, *self._info().forbidden_actions])
+            forbidden = searcher.planner.spelled([*asked.forbidden_actions, *self._info().forbidden_actions])
             seen = searcher.look(view)
             if not seen.familiar:
                 return Explore.Response(

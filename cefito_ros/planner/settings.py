@@ -45,6 +45,11 @@ class PlannerSettings(CameraSettings):
         return self.min_confidence if self.min_confidence >= 0 else None
 
     @property
+    def max_gap_s(self) -> float:
+        """The longest time between two frames of a topic in which nothing is taken to happen unseen."""
+        return self.frame_timeout_s + 1 / self.replan_rate_hz
+
+    @property
     def forbidden(self) -> list[str]:
         """A parameter file cannot hold an empty list, so `[""]` stands for it."""
         return [name for name in self.forbidden_actions if name]

@@ -97,7 +97,10 @@ class PlanTopic:
                 min_confidence=settings.threshold,
                 cancelled=cancelled,
             )
-            return searcher.continue_plan(view, goal, request, deadline, followed)
+            tracker = None
+            if searcher.planner.model == "facts":
+                tracker = searcher.memories.live(searcher.look(view), view.received, settings.max_gap_s)
+            return searcher.continue_plan(view, goal, request, deadline, tracker, followed)
 
         self._pace.job = Job(work, partial(self._deliver, view, goal))
         return self._pace.job

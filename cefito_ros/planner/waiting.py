@@ -115,8 +115,7 @@ class Queue:
         if isinstance(answer, errors.DeadlineError):
             raise RefusedError(Code.OUT_OF_TIME, _TOO_LATE)
         if isinstance(answer, Exception):
-            code = next(code for kind, code in _CODES.items() if isinstance(answer, kind))
-            raise RefusedError(code, str(answer) or repr(answer))
+            raise refusal_of(answer)
         assert ticket.view is not None
         return answer, ticket.view
 
@@ -184,6 +183,11 @@ class Queue:
 
     def _waiting(self) -> list[Ticket]:
         return [ticket for ticket in self._tickets if ticket.job is None]
+
+
+def refusal_of(error: Exception) -> RefusedError:
+    code = next(code for kind, code in _CODES.items() if isinstance(error, kind))
+    return RefusedError(code, str(error) or repr(error))
 
 
 def given_view(images: Sequence[msg.CameraImage], name: str, code: int = Code.BAD_START_IMAGE) -> View | None:

@@ -8,7 +8,7 @@ from cefito_core.execution.robot import Order
 from cefito_core.execution.simulation import PlannedSimulation
 from tests import toy
 from tests.execution.cell import GOAL, START
-from tests.planning.facts import scripted
+from tests.planning.facts import believed, scripted
 
 
 class Toy:
@@ -45,3 +45,22 @@ def test_exploring_never_runs_a_skill_that_is_declared_irreversible(tmp_path):
     summary = robot.pursue(Order(max_skills=40, explore=True))
     assert (summary.ending, len(summary.started)) == (Ending.EXPLORED, 40)
     assert "switch lamp on" not in summary.started
+
+
+@pytest.mark.parametrize("one_open", [False, True])
+@pytest.mark.parametrize(("bolt", "nut"), [("top", "bottom"), ("bottom", "middle"), ("table", "middle")])
+def test_parts_are_found_in_opaque_drawers_and_remembered_once_those_are_closed(one_open, bolt, nut):
+    cell = believed.drawers(one_open)
+    state = cell.state(bolt=bolt, nut=nut)
+
+    def perform(skill):
+        after = cell.run(state, [skill])
+        assert after, f"{skill} cannot run in {state}"
+        state.update(after)
+
+    robot = PlannedSimulation(cell.planner, ["stow parts"], lambda: cell.picture(state), perform)
+    summary = robot.pursue(Order())
+    assert (summary.ending, summary.failed) == (Ending.GOAL_REACHED, []), summary
+    assert (state["bolt"], state["nut"], state["top"]) == ("top", "top", "closed")
+    state["nut"] = "bottom"  # between two goals, unseen
+    assert (robot.pursue(Order()).ending, state["nut"]) == (Ending.GOAL_REACHED, "top")

@@ -7,6 +7,7 @@ from action_msgs.msg import GoalStatus
 from cefito.action import ExecuteSkill
 from rclpy.action import ActionClient
 from rclpy.node import Node
+from unique_identifier_msgs.msg import UUID
 
 from cefito_ros.skills import SkillServer
 
@@ -14,15 +15,16 @@ from cefito_ros.skills import SkillServer
 class Arm(SkillServer):
     """Skill "block" waits for `halt` alone, as a motion call into a driver does."""
 
-    def __init__(self, **options):
+    def __init__(self, blocking=("block",), **options):
         super().__init__(**options)
+        self.blocking = blocking
         self.events, self.halted, self.brakes_work = [], threading.Event(), True
 
     def run(self, name, should_stop):
         self.events.append(name)
         if name == "drop":
             raise ValueError("the gripper slipped")
-        if name == "block":
+        if name in self.blocking:
             self.halted.wait()
             self.events.append(f"one more command, should_stop: {should_stop()}")
 
@@ -38,8 +40,8 @@ def arm(probe, namespace):
     return probe.also_spin(Arm(namespace=namespace))
 
 
-def send(probe, skill):
-    return probe.send_goal(ExecuteSkill, "execute_skill", ExecuteSkill.Goal(action=skill))
+def send(probe, skill, **fields):
+    return probe.send_goal(ExecuteSkill, "execute_skill", ExecuteSkill.Goal(action=skill, **fields))
 
 
 def cancel_block(probe, arm):
@@ -63,7 +65,9 @@ def test_halt_interrupts_a_blocked_skill_and_has_the_last_word(probe, arm):
 
 def test_no_skill_follows_a_halt_that_failed(probe, arm):
     arm.brakes_work = False
-    assert "no answer from the driver" in cancel_block(probe, arm).result.message
+    response = cancel_block(probe, arm)
+    assert "no answer from the driver" in response.result.message
+    assert (response.status, response.result.halt_failed) == (GoalStatus.STATUS_ABORTED, True)
     assert not send(probe, "wave").accepted
 
 
@@ -75,3 +79,26 @@ def test_a_skill_is_halted_when_its_client_goes_away(probe, arm, namespace):
     assert arm.events == ["block"]
     client.destroy()
     probe.until(lambda: arm.events.count("halt") == 2)
+
+
+def test_a_leased_goal_whose_sender_has_left_never_starts(probe, arm):
+    """As when a busy server accepts it late."""
+    response = probe.outcome_of(send(probe, "wave", lease_s=0.1))
+    assert (response.status, response.result.interrupted, arm.events) == (GoalStatus.STATUS_ABORTED, True, [])
+
+
+def test_only_its_own_renewals_keep_a_skill_running(probe, arm):
+    renewals = probe.create_publisher(UUID, "execute_skill/lease", 10)
+    handle = send(probe, "block", lease_s=1.0)
+    probe.until(lambda: renewals.publish(handle.goal_id) or arm.events)
+    probe.until(lambda: renewals.publish(UUID()) or arm.halted.is_set())
+    assert "lease" in probe.outcome_of(handle).result.message
+
+
+def test_a_node_that_is_destroyed_halts_its_skill(probe, arm):
+    """As when an error in one of its callbacks ends `main`."""
+    send(probe, "block")
+    probe.until(lambda: arm.events)
+    probe.spinner.remove_node(arm)
+    arm.destroy_node()
+    assert "halt" in arm.events

@@ -105,7 +105,7 @@ def test_the_example_skill_server_runs_one_skill_at_a_time_and_halts(probe, star
 
     result = send().get_result_async()
     probe.until(lambda: server.log.count("Please") == 3)
-    server.process.send_signal(signal.SIGTERM)
+    server.process.send_signal(signal.SIGHUP)
     assert probe.result_of(result).status == GoalStatus.STATUS_ABORTED
     assert server.process.wait(60) == 0
     assert server.log.count("Stopped.") > halts

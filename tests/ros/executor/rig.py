@@ -51,12 +51,12 @@ class ToyRobot:
     """A camera and skills. `mishaps[skill](before, after)` gives the state after its next run.
 
     delay_s: from taking a frame to sending it. frozen: the driver repeats its last message.
-    spoil: a function that changes each picture.
+    spoil: a function that changes each picture. frames_left: until the camera falls silent.
     """
 
     def __init__(self, probe, state=START, skills=ScriptedSkills, topics=("image",)):
         self.state, self.mishaps, self.spoil = state, {}, None
-        self.delay_s, self.frozen = 0.0, False
+        self.delay_s, self.frozen, self.stamped, self.frames_left = 0.0, False, True, float("inf")
         self.skills = skills(probe, self._act)
         self._probe, self._taken, self._sent, self._acts = probe, deque(), None, 0
         self._cameras = [probe.create_publisher(Image, topic, 1) for topic in topics]
@@ -67,7 +67,10 @@ class ToyRobot:
         return self.spoil(rgb) if self.spoil else rgb
 
     def _shoot(self):
-        header = Header(stamp=self._probe.get_clock().now().to_msg())
+        if not self.frames_left:
+            return
+        self.frames_left -= 1
+        header = Header(stamp=self._probe.get_clock().now().to_msg()) if self.stamped else Header()
         self._taken.append((time.monotonic(), to_image(self.picture(), header)))
         while not self.frozen and self._taken and time.monotonic() - self._taken[0][0] >= self.delay_s:
             self._sent = self._taken.popleft()[1]

@@ -49,7 +49,7 @@ def goal_id(rgb):
 
 
 class Rig:
-    """frame: what the camera sends ten times a second; None for silence. frozen: its stamp stays."""
+    """frame: what the camera sends thirty times a second; None for silence. frozen: its stamp stays."""
 
     def __init__(self, probe):
         self.probe = probe
@@ -60,7 +60,7 @@ class Rig:
         self.plans = probe.collect(Plan, "plan", LATCHED)
         self._reports = probe.collect(DiagnosticArray, "/diagnostics")
         self._goal_publishers = {}
-        probe.create_timer(0.1, self._send_frame)
+        probe.create_timer(1 / 30, self._send_frame)
 
     def stream(self, frame, topic="image", qos=BEST_EFFORT):
         self.frame = frame

@@ -174,3 +174,13 @@ def test_the_node_encodes_the_tensor_that_training_reads_from_a_file(feed, tmp_p
     _, newest = feed("raw", [image(checkerboard)])
     from_file = prepare_picture(read_picture(tmp_path / "board.png"), 64, None)
     assert np.array_equal(prepare_picture(newest(), 64, None), from_file)
+
+
+def test_a_frame_that_waited_while_the_node_stalled_is_as_old_as_it_is(feed, probe):
+    subscriber, _ = feed("raw", [image(START)] * 2)
+    publisher = next(each for each in probe.publishers if each.topic_name == subscriber.topic)
+    publisher.publish(image(GOAL))
+    time.sleep(0.5)
+    stall_ended = time.monotonic()
+    probe.until(lambda: subscriber.frames_received == 3)
+    assert subscriber.peek().received < stall_ended - 0.2

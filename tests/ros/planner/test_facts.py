@@ -110,7 +110,7 @@ def test_the_topics_follow_a_goal_in_words_and_explain_it(planner, rig, probe, f
 
 
 def test_facts_are_published_without_a_goal_and_withdrawn_with_a_reason(planner, rig, probe, facts_bundle):
-    planner(bundle=facts_bundle)
+    planner(bundle=facts_bundle, replan_rate_hz=100)
     facts, shown = probe.collect(Facts, "facts"), probe.collect(Image, "facts/image")
     rig.stream(image(GOAL))
     probe.until(lambda: facts and facts[-1].readable)
@@ -162,6 +162,7 @@ def test_suggestions_leave_out_what_is_forbidden_and_name_what_nothing_undoes(pl
     everything = suggest()
     assert everything.skills == Planner.load(bundle, "cpu").experiments(START)
     assert everything.irreversible == ["switch lamp on"]
+    assert "switch lamp on" in everything.planner.irreversible
     first, second, *rest = everything.skills
     rig.set("forbidden_actions", [first.upper()])
     assert suggest(forbidden_actions=[second]).skills == rest
