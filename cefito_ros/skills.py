@@ -23,8 +23,8 @@ class SkillServer(Node, ABC):
     """Serves `execute_skill`, one skill at a time. Keyword arguments are those of `Node`.
 
     `run` and `halt` have threads of their own, so the node's subscriptions and clients work meanwhile.
-    progress, holding: `run` may set them, from 0 to 1 and while the gripper holds something. They are sent
-    as feedback.
+    progress, holding: `run` may set them, from 0 to 1 and while the skill has yet to put something down.
+    They are sent as feedback.
     """
 
     finish_timeout_s = 30.0  # after a signal, for the skill to stop
@@ -107,7 +107,7 @@ class SkillServer(Node, ABC):
 
     async def __perform(self, handle: Any) -> tuple[str, str]:
         """Why the skill was told to stop, and what `run` raised. Both are empty if it ran to its end."""
-        self.progress, reported = 0.0, ExecuteSkill.Feedback()
+        self.progress, self.holding, reported = 0.0, False, ExecuteSkill.Feedback()
         while not (reason := self.__reason_to_stop(handle)) and not self.__lease.granted:
             await self.__ticker.tick()
         if reason:

@@ -114,7 +114,7 @@ class SkillCall(Protocol):
 
     @property
     def holding(self) -> bool:
-        """Whether its server says that the gripper holds something."""
+        """Whether its server says that it has yet to put something down."""
 
     def cancel(self) -> None: ...
 

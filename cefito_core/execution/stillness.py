@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 _CELLS = 48  # along each side; a cell's mean evens out the sensor's noise
 _CHANGE = 12.0  # of 255, in one colour of one cell
+_EXPOSURE = 1.25  # the most that a camera's gain is taken to drift
 _NEAR = 0.15  # of the width and height, to each side of a point
 
 
@@ -21,7 +22,7 @@ def is_still(
         cv2.resize(rgb, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).astype(np.float32) + 1
         for rgb in (earlier, later)
     )
-    exposure = np.median(second / first, axis=(0, 1))
+    exposure = np.median(second / first, axis=(0, 1)).clip(1 / _EXPOSURE, _EXPOSURE)
     moved = np.abs(second - exposure * first).max(axis=2) > _CHANGE
     if near is not None:
         columns, rows = (np.abs((np.arange(_CELLS) + 0.5) / _CELLS - share) <= _NEAR for share in near)

@@ -17,6 +17,7 @@ from cefito_core.files import atomic_folder, is_occupied
 from cefito_core.worlds.ogbench.record import record
 from cefito_core.worlds.ogbench.rules import shortest_plan
 from cefito_core.worlds.ogbench.scene import Scene
+from cefito_ros.demo.packing import pack
 from cefito_ros.demo.stored import ASSETS, DEMO_SEED, DEMO_TASK, FRAMES, GOAL_FILE, MODEL, SKILLS_FILE
 
 
@@ -42,8 +43,6 @@ def rebuild(
     assets: Annotated[Path, typer.Option(help="Where model/ and frames/ are replaced.")] = ASSETS,
 ) -> None:
     """Record 300 episodes, train on them, keep our own weights in fp16, and record the demo's frames."""
-    from cefito_core.learning.export.repack import shrink_bundle
-
     scene, bundle = work / "scene", work / "bundle"
     if not is_occupied(bundle):
         if not is_occupied(scene):
@@ -51,7 +50,7 @@ def rebuild(
         train = ["train", str(scene), "--out", str(bundle), "--recipe", "robot"]
         if status := subprocess.call([sys.executable, "-m", "cefito_core", *train]):
             raise typer.Exit(status)
-    shrink_bundle(bundle, assets / MODEL.name)
+    pack(bundle, assets / MODEL.name)
     record_take(assets / FRAMES.name)
     console.print(f"Wrote {assets}.")
 

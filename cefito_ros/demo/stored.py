@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.bundle.folder import read_manifest
 from cefito_core.console import console
 from cefito_core.data.media.pictures import read_picture
 from cefito_core.errors import BundleError, needs_extra
@@ -50,12 +49,7 @@ def demo_bundle(model: Path = MODEL) -> Path:
     bundle = cache_folder() / "demo" / checksum.hexdigest()[:16]
     if not is_occupied(bundle):
         console.print("First run: downloading the image encoder and assembling the demo's bundle.")
-        if read_manifest(model).model == "facts":
-            with needs_extra("demo"):
-                from cefito_ros.demo.borrowed import join
-            join(model, bundle)
-        else:
-            with needs_extra("train"):
-                from cefito_core.learning.export.repack import rebuild_bundle
-            rebuild_bundle(model, bundle)
+        with needs_extra("demo"):
+            from cefito_ros.demo.packing import unpack
+        unpack(model, bundle)
     return bundle

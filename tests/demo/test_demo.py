@@ -61,7 +61,8 @@ def test_the_committed_graph_holds_none_of_the_encoder_s_weights(tmp_path):
 
 
 def test_the_scene_s_demo_prints_the_plan_that_the_recorded_run_followed(tmp_path):
-    run, take = demo(tmp_path, "--scene"), read_take()
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
+    run, take = demo(tmp_path, "--scene", first_on_path=[tmp_path]), read_take()
     assert run.returncode == 0, run.stderr
     lines = run.stdout.splitlines()
     assert len(lines) == len(take.frames)
@@ -82,7 +83,7 @@ def test_other_weights_get_a_bundle_of_their_own(tmp_path):
     bundle = demo_bundle()
     model = shutil.copytree(MODEL, tmp_path / "model")
     assert demo_bundle(model) == bundle
-    (weights,) = model.glob("*.safetensors")
+    weights = model / "predictor.onnx"
     weights.write_bytes(weights.read_bytes()[:-1])
     with pytest.raises(BundleError, match=weights.name):
         demo_bundle(model)

@@ -22,5 +22,6 @@ def test_a_small_change_counts_unless_it_is_far_from_the_place_in_question():
     assert is_still(SCENE, changed, near=(0.8, 0.1))
 
 
-def test_another_size_is_a_change():
+def test_darkness_and_another_size_are_changes():
+    assert not is_still(SCENE, 0 * SCENE)
     assert not is_still(SCENE, SCENE[::2, ::2])

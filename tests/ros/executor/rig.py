@@ -60,7 +60,7 @@ class ToyRobot:
         self.skills = skills(probe, self._act)
         self._probe, self._taken, self._sent, self._acts = probe, deque(), None, 0
         self._cameras = [probe.create_publisher(Image, topic, 1) for topic in topics]
-        probe.create_timer(0.05, self._shoot)
+        probe.create_timer(1 / 30, self._shoot)
 
     def picture(self):
         rgb = toy.picture(self.state, seed=self._acts)

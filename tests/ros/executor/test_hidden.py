@@ -13,7 +13,7 @@ from tests.ros.robot import ScriptedSkills
 @pytest.fixture
 def state(probe, planner, monkeypatch):
     """The cell's true state, which a camera films and the skills change."""
-    cell = believed.drawers()
+    cell = believed.drawers(one_open=True)
     state, camera = cell.state(bolt="bottom", nut="middle"), probe.create_publisher(Image, "image", 1)
     monkeypatch.setattr(Planner, "load", lambda *_, **__: cell.planner)
     planner()

@@ -36,6 +36,7 @@ def planner(probe, namespace, toy_bundle):
 
     def start(remappings=None, **parameters):
         defaults = {"bundle": str(toy_bundle), "device": "cpu", "threads": 1, "frame_timeout_s": 60.0}
+        defaults |= {"replan_rate_hz": 15.0}
         overrides = [Parameter(name, value=value) for name, value in (defaults | parameters).items()]
         remaps = [word for pair in (remappings or {}).items() for word in ("-r", ":=".join(pair))]
         node = PlannerNode(

@@ -50,7 +50,7 @@ def test_the_plan_topic_remembers_too_but_not_across_a_time_without_frames(plann
     rig.set("frame_timeout_s", 0.3)
     probe.spin_for(0.8)
     rig.frame = closed
-    probe.until(lambda: rig.plans[-1].reveal)
+    assert rig.next_plan().actions[0].startswith("open")
 
 
 def test_markers_show_objects_places_and_the_next_step_where_the_camera_sees_them(planner, rig, probe, cell):

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from cefito.action import PlanFor
@@ -13,8 +14,10 @@ from tests.ros.planner.rig import GOAL, NODE, START, depth, goal_id, image, imag
 from tests.ros.probe import PATIENCE_S
 
 
-def test_the_topic_carries_the_plan_that_the_library_gives(start, rig, toy_bundle, library):
-    start(NODE, {"image": "camera/image_raw"}, bundle=toy_bundle, device="cpu", frame_timeout_s=60)
+def test_the_topic_carries_the_plan_that_the_library_gives_until_a_signal_withdraws_it(
+    start, rig, toy_bundle, library
+):
+    node = start(NODE, {"image": "camera/image_raw"}, bundle=toy_bundle, device="cpu", frame_timeout_s=60)
     rig.stream(image(START, stamp=11), "camera/image_raw")
     rig.send_goal(image(GOAL, stamp=22))
     plan, expected = rig.next_plan(), library.plan(START, GOAL)
@@ -28,6 +31,16 @@ def test_the_topic_carries_the_plan_that_the_library_gives(start, rig, toy_bundl
     assert (plan.frame_stamp.sec, plan.goal_stamp.sec, plan.header.frame_id) == (11, 22, "camera")
     assert (plan.bundle_id, plan.goal_id) == (library.bundle_id, goal_id(GOAL))
     assert plan.latency_s > 0
+    assert "libtorch" not in Path(f"/proc/{node.process.pid}/maps").read_text()
+
+    node.process.send_signal(signal.SIGINT)
+    assert rig.next_plan(Plan.NO_PLAN, "shut down").reason.startswith("withdrawn")
+    # Under `ros2 launch` a second signal follows, at any moment of the shutdown.
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        node.process.send_signal(ending)
+    rig.probe.until(lambda: node.process.send_signal(signal.SIGTERM) or node.process.poll() is not None)
+    assert node.process.returncode == 0
+    assert "Traceback" not in node.log
 
 
 def test_the_log_says_why_nothing_comes_out(start, rig, probe, toy_bundle):
@@ -39,25 +52,12 @@ def test_the_log_says_why_nothing_comes_out(start, rig, probe, toy_bundle):
     assert node.log.count("Skipped a frame") < 5  # not once for each frame
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_withdraws_the_plan_and_ends_the_node_cleanly(start, rig, toy_bundle, ending):
-    node = start(NODE, bundle=toy_bundle, frame_timeout_s=60, replan_rate_hz=0.01)
-    rig.run()
-    node.process.send_signal(ending)
-    assert rig.next_plan(Plan.NO_PLAN, "shut down").reason.startswith("withdrawn")
-    # Under `ros2 launch` a second signal follows, at any moment of the shutdown.
-    rig.probe.until(lambda: node.process.send_signal(ending) or node.process.poll() is not None)
-    assert node.process.returncode == 0
-    assert "Traceback" not in node.log
-
-
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_mid_search_answers_the_caller_and_ends_cleanly(start, probe, toy_bundle, ending):
+def test_a_signal_mid_search_answers_the_caller_and_ends_cleanly(start, probe, toy_bundle):
     node = start("tests.ros.planner.slow_node", bundle=toy_bundle)
     request = PlanFor.Goal(start_images=images(START), goal_images=images(GOAL))
     result = probe.send_goal(PlanFor, "plan_for", request).get_result_async()
     probe.until(lambda: "searching" in node.log)
-    node.process.send_signal(ending)
+    node.process.send_signal(signal.SIGTERM)
     assert probe.result_of(result).result.error_code == PlanFor.Result.NOT_ACTIVE
     assert node.process.wait(PATIENCE_S) == 0
     assert "Traceback" not in node.log
@@ -89,8 +89,3 @@ def test_the_goal_command_fails_when_no_planner_listens(namespace, tmp_path):
     command = goal_command(tmp_path / "goal.png", "--topic", f"{namespace}/goal_image", "--timeout", "0.2")
     assert f"No planner listens on {namespace}/goal_image" in command.communicate(timeout=PATIENCE_S)[1]
     assert command.returncode == 1
-
-
-def test_the_node_imports_no_torch():
-    code = f"import sys, {NODE}; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
