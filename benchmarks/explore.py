@@ -131,7 +131,7 @@ class Study:
                 if runs := self.world.after(episode.state, skill):
                     episode.perform(skill)
                 after.write_bytes(to_jpeg(episode.picture()))
-                step = {
+                step: dict[str, str | Path] = {
                     "action": skill,
                     "before": before,
                     "after": after,

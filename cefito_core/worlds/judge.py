@@ -120,10 +120,11 @@ def ask(
     start = from_jpeg(pair.start_jpeg)
     now = as_cameras_see(planner, disturb(start) if disturb else start)
     goal = planner.encode(as_cameras_see(planner, from_jpeg(pair.goal_jpeg))) if pair.goal_jpeg else None
+    options |= {"wants": [pair.task]} if pair.task else {}
     began = time.perf_counter()
     seen, encoded = planner.encode(now), time.perf_counter()
     try:
-        plan = planner.plan(seen, goal, **({"wants": [pair.task]} if pair.task else {}) | options)
+        plan = planner.plan(seen, goal, **options)
     except CefitoError as error:
         plan = Plan(Status.UNCERTAIN, reason=str(error), cause="error")
     ended = time.perf_counter()

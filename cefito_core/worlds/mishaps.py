@@ -55,7 +55,7 @@ def _differ(first: Rgb, second: Rgb) -> Mask:
 
 
 def _hopeless(world: World, start: State, goal: State, rng: np.random.Generator) -> Pair:
-    return Pair(start, goal, None, *(to_jpeg(world.draw(state, rng)) for state in (start, goal)))
+    return Pair(start, goal, None, to_jpeg(world.draw(start, rng)), to_jpeg(world.draw(goal, rng)))
 
 
 def _lost(how: str, world: World, rng: np.random.Generator) -> Pair | None:

@@ -53,15 +53,17 @@ def rows(tmp_path, monkeypatch):
 
 
 def test_a_true_domain_solves_everything_by_the_shortest_way(rows):
-    found = rows(["ordinary", "words", "baseline", "hand"])
-    for name in ("ordinary", "wants", "baseline"):
+    found = rows(["ordinary", "words", "closed_loop", "baseline", "hand"])
+    for name in ("ordinary", "wants", "closed_loop", "baseline"):
         assert (found[name]["solved"], found[name]["wrong"]) == (100, 0), name
     assert found["ordinary"]["extra_steps"] == 0
     assert found["hand"]["refused"] > 50
 
 
 def test_a_missed_precondition_is_wrong_and_a_missing_skill_is_refused(rows):
-    careless = rows(["ordinary"], open_door={"rules": ()}, close_door={"rules": ()})["ordinary"]
-    assert (careless["wrong"] > 10, careless["refused"]) == (True, 0)
+    for careless in rows(
+        ["ordinary", "closed_loop"], open_door={"rules": ()}, close_door={"rules": ()}
+    ).values():
+        assert (careless["wrong"] > 10, careless["refused"]) == (True, 0)
     limited = rows(["ordinary"], open_door={"fault": "it was seen once"})["ordinary"]
     assert (limited["wrong"], limited["refused"] > 10, list(limited["causes"])) == (0, True, ["seldom"])

@@ -58,7 +58,7 @@ class DrawnWorld(World):
             if thing in layout or value == MISSING:
                 continue
             boxes = self.strays.get(value)
-            if room := boxes[rng.integers(len(boxes))] if boxes else self.room(thing, value):
+            if room := boxes[int(rng.integers(len(boxes)))] if boxes else self.room(thing, value):
                 layout[thing] = value, self.free_point(room, layout, rng)
         return layout
 
