@@ -53,6 +53,7 @@ _GROUPS = {"odd": tuple(MISHAPS)} | {group: tuple(table) for group, table in _TA
 _FACTS_ONLY = ("jobs", "closed_loop", "words", "costs", "pddl")
 ROWS = tuple(dict.fromkeys([*CASES, "baseline", *DISTURBANCES, *_FACTS_ONLY]))
 _PDDL_PAIRS = 39
+_OUT_OF_REACH = 1000.0  # the cost of a skill that the bundle does not have
 
 
 class Row(NamedTuple):
@@ -140,6 +141,7 @@ class Bench:
         world, known = self._world, self.planner.actions
         prices = np.random.default_rng(0).uniform(1, 5, len(world.skills)).round(2)
         costs = dict(zip(world.skills, prices.tolist(), strict=True))
+        costs |= {skill: _OUT_OF_REACH for skill in world.skills if skill not in known}
         with tempfile.TemporaryDirectory() as folder:
             declared = {"costs": {skill: cost for skill, cost in costs.items() if skill in known}}
             planner = Planner.load(amended(self._bundle, Path(folder), declared), **self._load)

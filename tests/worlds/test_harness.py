@@ -53,10 +53,10 @@ def rows(tmp_path, monkeypatch):
 
 
 def test_a_true_domain_solves_everything_by_the_shortest_way(rows):
-    found = rows(["ordinary", "words", "closed_loop", "baseline", "hand"])
-    for name in ("ordinary", "wants", "closed_loop", "baseline"):
+    found = rows(["ordinary", "words", "closed_loop", "costs", "baseline", "hand"])
+    for name in ("ordinary", "wants", "closed_loop", "costs", "baseline"):
         assert (found[name]["solved"], found[name]["wrong"]) == (100, 0), name
-    assert found["ordinary"]["extra_steps"] == 0
+    assert (found["ordinary"]["extra_steps"], found["costs"]["as_cheap_as_dijkstra"]) == (0, 100)
     assert found["hand"]["refused"] > 50
 
 
