@@ -12,6 +12,8 @@ from cefito_core.planning.facts.goal import either
 from cefito_core.planning.facts.space import Space
 from cefito_core.planning.facts.trust import Case
 
+_Hindrances = dict[int, list[tuple[int, ...]]]  # a skill's rules and doubts, under each of their facts
+
 
 def listed(names: Iterable[str]) -> str:
     """`a`, `a and b`, or `a, b and c`."""
@@ -44,6 +46,7 @@ def explain(domain: Domain, states: Sequence[State], skills: Sequence[Skill], ca
     last_change = {thing: step for step, things in enumerate(changed) for thing in things}
     at_first, counted, lines = set(_to_change(case)), case.target.things, []
     possible = {fact for unknown in case.unknowns for fact in unknown.facts}
+    hindrances = [_by_fact(skill) for skill in skills]
 
     def names(things: Iterable[int]) -> str:
         return listed(domain.things[thing].name for thing in things)
@@ -55,24 +58,30 @@ def explain(domain: Domain, states: Sequence[State], skills: Sequence[Skill], ca
             parts.append(f"brings {names(served)} to the goal")
         if restored := [thing for thing in settled if thing not in at_first]:
             parts.append(f"puts {names(restored)} back")
-        if helped := sorted({j for t in things for j in _helped(states, skills, step, t, possible)}):
+        if helped := sorted({j for t in things for j in _helped(states, hindrances, step, t, possible)}):
             parts.append(f"makes room for step{'s' * (len(helped) > 1)} {listed(str(j + 1) for j in helped)}")
         lines.append("; ".join(parts) or f"changes {names(things)} on the way")
     return lines
 
 
+def _by_fact(skill: Skill) -> _Hindrances:
+    found: _Hindrances = {}
+    for rule in (*skill.rules, *skill.doubts):
+        for fact in rule.facts:
+            found.setdefault(fact, []).append(rule.facts)
+    return {fact: rules for fact, rules in found.items() if fact != skill.result}
+
+
 def _helped(
-    states: Sequence[State], skills: Sequence[Skill], step: int, thing: int, possible: set[int]
+    states: Sequence[State], hindrances: Sequence[_Hindrances], step: int, thing: int, possible: set[int]
 ) -> Iterable[int]:
     """The later steps that could not start had `step` left `thing` as it was, were the `possible` so."""
     old = states[step][thing]
-    for later in range(step + 1, len(skills)):
-        state, skill = states[later], skills[later]
-        if state[thing] != states[step + 1][thing]:
+    for later in range(step + 1, len(hindrances)):
+        if states[later][thing] != states[step + 1][thing]:
             return
-        held = {old, *state, *possible}
-        if old != skill.result and any(
-            old in rule.facts and held.issuperset(rule.facts) for rule in (*skill.rules, *skill.doubts)
+        if (rules := hindrances[later].get(old)) and any(
+            map({old, *states[later], *possible}.issuperset, rules)
         ):
             yield later
 

@@ -108,21 +108,27 @@ class Judge:
     def _follow(self, start: State, plan: Sequence[int]) -> tuple[list[State], list[_Chance], float]:
         domain, states, detour = self._domain, [start], 0.0
         risks: list[_Chance] = [(1.0, "", "")]
-        charged: dict[str, int] = {}
+        charged: dict[object, int] = {}
+
+        def charge(lesson: object, risk: _Chance) -> None:
+            """What was learned about a template is right or wrong once, however often a plan uses it."""
+            if self._apart and (at := charged.setdefault(lesson, len(risks))) < len(risks):
+                risks[at] = min(risks[at], risk)
+            else:
+                risks.append(risk)
+
         for number in plan:
             skill, conditions, held = domain.skills[number], self._of(number), set(states[-1])
             if not held.isdisjoint(conditions.barred) or any(map(held.issuperset, conditions.joint)):
                 risks.append((0.0, '"{}" cannot start there.', skill.name))
-            effects = skill.reliability, 'The effects of "{}" are uncertain.', skill.name
-            # What was learned about a template is right or wrong once, however often a plan uses it.
-            if self._apart and (at := charged.setdefault(skill.template, len(risks))) < len(risks):
-                risks[at] = min(risks[at], effects)
-            else:
-                risks.append(effects)
+            charge(skill.template, (skill.reliability, 'The effects of "{}" are uncertain.', skill.name))
             for doubt in (doubt for doubt in skill.doubts if held.issuperset(doubt.facts)):
                 facts = " and ".join(f'"{domain.facts[fact].name}"' for fact in doubt.facts)
                 situation = f'"{skill.name}" with {facts} holding'
-                risks.append((1 - doubt.certainty, "Training hardly showed {}.", situation))
+                charge(
+                    (skill.template, doubt.facts),
+                    (1 - doubt.certainty, "Training hardly showed {}.", situation),
+                )
                 detour += doubt.detour
             states.append(domain.predict(states[-1], skill))
         return states, risks, detour

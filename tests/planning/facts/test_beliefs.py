@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cefito_core import Observation
-from cefito_core.domain.schema import Effect, Schema
+from cefito_core.domain.schema import Effect, Evidence, Schema
 from cefito_core.errors import RequestError
 from tests.planning.facts import believed
 from tests.planning.facts.believed import COVERED, DRAWERS, UNSEEN
@@ -172,6 +172,20 @@ def test_a_variable_that_cannot_be_read_may_be_changed_on_the_way():
     start = cell.picture(lamp=UNSEEN)
     assert cell.planner.encode(start).familiar and cell.planner.plan(start, ["open lid"]).confidence == 1
     assert "too small" in cell.planner.plan(start, ["the lamp is on"]).reason
+
+
+def test_a_skill_that_repeats_is_doubted_once():
+    schema = believed.counted().schema
+    drop, *others = schema.operators
+    doubt = believed.never(("box", "open")).model_copy(
+        update={"doubt": True, "evidence": Evidence(certainty=0.1)}
+    )
+    actions = (drop.actions[0].model_copy(update={"reliability": 0.9, "preconditions": (doubt,)}),)
+    cell = believed.Cell(
+        schema.model_copy(update={"operators": (drop.model_copy(update={"actions": actions}), *others)})
+    )
+    plan = cell.planner.plan(cell.picture(blanks_in_the_infeed="4"), ["four blanks in the box"])
+    assert (plan.actions, plan.confidence) == (["drop a blank"] * 4, pytest.approx(0.81))
 
 
 def test_a_problem_is_not_written_for_a_start_that_is_not_known(cell):
