@@ -10,9 +10,9 @@ import typer
 
 from cefito_core.cli import scenes
 from cefito_core.console import console
+from cefito_core.domain.pddl.files import SIGNATURE, too_large_for_plansys2
 from cefito_core.errors import CefitoError
 from cefito_core.files import atomic_file
-from cefito_core.planning.pddl.files import SIGNATURE
 from cefito_core.planning.planner import Planner
 
 
@@ -25,7 +25,8 @@ def pddl(
     about: scenes.About = None,
     task: scenes.Task = None,
     forbid: scenes.Forbid = None,
-    costs: Annotated[bool, typer.Option(help="Write declared costs; PlanSys2 cannot read them.")] = True,
+    costs: Annotated[bool, typer.Option(help="Write costs and quantifiers; PlanSys2 takes neither.")] = True,
+    durative: Annotated[bool, typer.Option("--durative", help="Write durative actions, for POPF.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files of another origin.")] = False,
     device: scenes.Device = "auto",
 ) -> None:
@@ -33,7 +34,9 @@ def pddl(
     planner, out = Planner.load(bundle, device), out.expanduser()
     now, wanted = (None if one is None else scenes.read_scene(planner, one)[1] for one in (start, goal))
     assert now is not None
-    files = planner.to_pddl(now, wanted, costs=costs, wants=want, about=about, task=task, forbidden=forbid)
+    files = planner.to_pddl(
+        now, wanted, costs=costs, durative=durative, wants=want, about=about, task=task, forbidden=forbid
+    )
     if out.exists() and not out.is_dir():
         raise CefitoError(f"{out} is a file. Give a folder as --out.")
     domain = out / "domain.pddl"
@@ -46,3 +49,5 @@ def pddl(
         for name, text in files.items():
             drafts.enter_context(atomic_file(out / name)).write_text(text, encoding="ascii")
     console.print(f"Wrote {', '.join(files)} to {out}.")
+    if (durative or not costs) and (large := too_large_for_plansys2(files)):
+        console.print(f"PlanSys2 would misread {', '.join(large)}: it takes formulas of at most 255 nodes.")

@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.bundle.folder import MANIFEST, read_manifest, read_part
@@ -16,6 +15,7 @@ from cefito_core.bundle.manifest import Manifest
 from cefito_core.bundle.perceivers import StoredPerceiver, open_perceiver
 from cefito_core.bundle.preprocess import checked_views
 from cefito_core.domain.ground import Domain
+from cefito_core.domain.pddl.files import pddl_files
 from cefito_core.errors import RequestError, UnknownActionError
 from cefito_core.planning.facts import looking, refusals
 from cefito_core.planning.facts.model import FactsModel
@@ -23,7 +23,6 @@ from cefito_core.planning.facts.reading import Reading
 from cefito_core.planning.graphs import Graphs, file_of
 from cefito_core.planning.model import Model, Ranking
 from cefito_core.planning.observation import Observation
-from cefito_core.planning.pddl.files import pddl_files
 from cefito_core.planning.plan import Candidate, Plan, Status
 from cefito_core.planning.request import Request, needs_facts
 from cefito_core.planning.sequence.model import SequenceModel
@@ -222,7 +221,9 @@ class Planner:
         model, seen = self._facts("Exploring"), self.encode(scene)
         return looking.experiments(model, model.reading(seen)) if seen.familiar else []
 
-    def to_pddl(self, start: Scene, goal: Goal, *, costs: bool = True, **options: Any) -> dict[str, str]:
+    def to_pddl(
+        self, start: Scene, goal: Goal, *, costs: bool = True, durative: bool = False, **options: Any
+    ) -> dict[str, str]:
         """The text of `domain.pddl`, `problem.pddl` and `skills.json`, by name. options: as for `rank`.
 
         A picture that cannot be read is a `RequestError`: the problem would state what is not so.
@@ -236,7 +237,9 @@ class Planner:
             raise RequestError(refusals.not_known(model.domain, case.start, case.unknowns, "start").reason)
         problem = model.problem(case, request)
         certain = 1 - request.threshold(self.manifest.planning.min_confidence)
-        return pddl_files(model.domain, np.flatnonzero(model.usable).tolist(), problem, certain, costs)
+        assert self.manifest.cell is not None
+        wishes = problem.start, problem.accepted, problem.allowed
+        return pddl_files(self.manifest.cell, *wishes, certain, costs, durative)
 
     def spelled(self, skills: Iterable[str]) -> list[str]:
         """Those skills as the bundle spells them. Raises `UnknownActionError`."""

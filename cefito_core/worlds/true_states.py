@@ -38,7 +38,7 @@ class TrueStates:
     """Fixtures' values have meaningless names, as when they are found in pictures."""
 
     def __init__(self, world: World) -> None:
-        self._world = world
+        self.world = world
         rng = np.random.default_rng(0)
         self._states = [
             state for episode in random_play(world, _SAMPLES, 8, 0) for state in self._visited(episode)
@@ -70,6 +70,10 @@ class TrueStates:
     def numbers(self, state: State) -> tuple[int, ...]:
         return tuple(values.index(value) for values, value in zip(self._values, state, strict=True))
 
+    def facts(self, state: State) -> tuple[int, ...]:
+        """The state in the ground form."""
+        return tuple((self._first + self.numbers(state)).tolist())
+
     def traces(
         self, episodes: Iterable[Episode], seed: int = 0, wrong_labels: float = 0.0, misread: float = 0.0
     ) -> Traces:
@@ -95,7 +99,7 @@ class TrueStates:
 
     def requests(self, traces: Traces, skills: Collection[str], seed: int) -> Iterator[tuple[State, State]]:
         """Endless starts and goals that `skills` reach, 1 to 12 steps apart, unseen where the world allows."""
-        world, rng = self._world, np.random.default_rng([seed, 2])
+        world, rng = self.world, np.random.default_rng([seed, 2])
         seen = {state for step in traces.transitions for state in (step.before, step.after)}
         if len({self.numbers(state) for state in self._states} - seen) < 12:
             seen = set()
@@ -115,7 +119,7 @@ class TrueStates:
         usable = np.array([not skill.fault for skill in domain.skills])
         distances = Distances(Space(domain), usable)
         for start, goal in requests:
-            state, end = (tuple((self._first + self.numbers(one)).tolist()) for one in (start, goal))
+            state, end = self.facts(start), self.facts(goal)
             problem = Problem(state, np.isin(np.arange(len(domain.facts)), end), usable)
             plans = search(distances, problem, lambda: None).plans
             skills, confidence = [domain.skills[number] for number in (plans[0][0] if plans else ())], 1.0
@@ -127,11 +131,11 @@ class TrueStates:
             if not plans or confidence < _LEAST_CONFIDENCE:
                 yield "refused", names
             else:
-                yield "solved" if self._world.run(start, names) == goal else "wrong", names
+                yield "solved" if self.world.run(start, names) == goal else "wrong", names
 
     def answer(self, question: Question) -> bool:
         """Whether the skill runs only where the fact holds, or only where it does not."""
-        world = self._world
+        world = self.world
         thing, value = world.results.get(question.fact) or question.fact.rsplit(" is ", 1)
         runs = Counter(
             world.value(one, thing) == value for one in self._states if world.after(one, question.skill)
@@ -141,5 +145,5 @@ class TrueStates:
     def _visited(self, episode: Episode) -> list[State]:
         states = [episode[1]]
         for skill in episode[2]:
-            states.append(self._world.after(states[-1], skill) or ())
+            states.append(self.world.after(states[-1], skill) or ())
         return states

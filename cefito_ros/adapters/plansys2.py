@@ -12,8 +12,8 @@ from typing import Any, TypedDict
 
 from pydantic import TypeAdapter
 
+from cefito_core.domain.pddl.files import SKILLS
 from cefito_core.errors import RequestError
-from cefito_core.planning.pddl.files import SKILLS
 from cefito_ros.adapters._steps import executable_actions, look_up
 
 _PDDL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")

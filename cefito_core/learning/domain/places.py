@@ -1,9 +1,10 @@
-"""Candidate preconditions on room: a clear object, an empty hand, a place that holds one, a place of no return."""
+"""Candidate preconditions on room: a clear object, an empty hand, a full place, a place of no return."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from cefito_core.learning.domain.candidates import (
     Scope,
     Scopes,
 )
-from cefito_core.learning.domain.drafts import OBJECT, SOURCE, Draft
+from cefito_core.learning.domain.drafts import DESTINATION, OBJECT, SOURCE, Draft
 from cefito_core.learning.domain.steps import Steps
 
 _UNLIKE = 0.2  # the prior that one place is narrower than its siblings, or keeps what they give back
@@ -97,8 +98,23 @@ def _capacities(scopes: Scopes, goals: Mapping[str, Mapping[int, int]]) -> Itera
         next(count for count in range(1, load.max() + 2) if scopes.never(everything, load > count))
         for load in loads.T
     ]
+    narrow = []
+    for draft, scope in scopes.of_operator.items():
+        ends = {action.arguments[DESTINATION] for action in draft.actions if draft.roles}
+        if len(ends) > 1 and all(most[steps.places.index(name)] == 1 for name in ends):
+            narrow.append(draft)
+            prior = CAUTIOUS if ends.isdisjoint(steps.variables[one].name for one in steps.objects) else NEAR
+            question = f"{draft.title} never put an object where another lay. Is that ruled out?"
+            atom, full = (
+                Atom(predicate="holds", subject=DESTINATION),
+                (scopes.into & (scopes.loads > 0)).any(axis=1),
+            )
+            yield Candidate(scope, (atom,), full, prior, "The destination must be free.", question)
     for place, name in enumerate(steps.places):
         scope, limit = scopes.putting(place), most[place]
+        scope = replace(
+            scope, targets={one: cases for one, cases in scope.targets.items() if one not in narrow}
+        )
         sharers = sum(name in steps.variables[number].values for number in steps.objects)
         room = sharers + sum(len(one.values) - 1 for one in steps.variables if one.place == name)
         if name == HAND or not scope.targets or limit >= room or math.comb(sharers, limit) > _MOST_WAYS:

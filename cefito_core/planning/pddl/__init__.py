@@ -1,1 +1,0 @@
-"""A facts bundle as PDDL."""
