@@ -12,7 +12,7 @@ jobs          each job as a goal, by its name
 closed_loop   one skill at a time with `planner.track()`, which remembers what gets hidden
 baseline      the ordinary pairs by the nearest recorded state, then graph search
 odd           right or refused; each also runs alone: missing, dropped, beside, between, unreachable,
-              no_such_skill, lookalike, occupied, strapped, goal_without_fact (see worlds/mishaps.py)
+              no_such_skill, lookalike, occupied, strapped, goal_without_fact, arm (see worlds/mishaps.py)
 robust        the start picture on an ordinary day, which should be solved. Each disturbance of
               worlds/cameras.py also runs alone, as do those of the next two
 covered       with a hand or something new anywhere: right or refused

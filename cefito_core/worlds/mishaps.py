@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from cefito_core.worlds.drawn.canvas import DrawnWorld
 from cefito_core.worlds.graph import State
 from cefito_core.worlds.pairs import Pair
 from cefito_core.worlds.recording import to_jpeg
@@ -31,9 +33,11 @@ def odd_pairs(world: World, kind: str, seed: int) -> Iterator[Pair]:
 class _Take:
     """Pictures under one light and with one pose of the arm, so that they differ only as their states do."""
 
-    def __init__(self, world: World, state: State, rng: np.random.Generator) -> None:
+    def __init__(
+        self, world: World, state: State, rng: np.random.Generator, layout: Layout | None = None
+    ) -> None:
         self._world, self._rng, self._seed = world, rng, rng.integers(2**32)
-        self._layout = world.lay_out(state, rng)
+        self._layout = world.lay_out(state, rng, layout)
         self.picture = self._draw(state, self._layout)
 
     def cut_out(self, state: State, thing: str) -> tuple[Rgb, Mask]:
@@ -143,6 +147,22 @@ def _goal_without_fact(world: World, rng: np.random.Generator) -> Pair | None:
     return Pair(odd.start, odd.start, None, to_jpeg(world.draw(odd.start, rng)), odd.start_jpeg)
 
 
+def _arm_in_the_way(world: World, rng: np.random.Generator) -> Pair | None:
+    """The gripper rests over one object. Another is wanted, in a place with room, so it should be solved."""
+    start = world.random_state(rng)
+    skill = world.random_skill(start, rng)
+    thing, place = world.results.get(skill, ("", HELD))
+    if not isinstance(world, DrawnWorld) or thing not in world.loose or place in (HELD, *world.single):
+        return None
+    layout, reaching = world.lay_out(start, rng), copy.copy(world)
+    covered = pick(rng, world.loose)
+    reaching.reach = (*layout[covered][1], *layout[covered][1])
+    usual, take = (_Take(one, start, np.random.default_rng(0), layout) for one in (world, reaching))
+    if take.cut_out(start, thing)[1].sum() < usual.cut_out(start, thing)[1].sum():
+        return None
+    return Pair(start, world.goal({thing: place}), 1, to_jpeg(reaching.draw(start, rng, layout)), b"", skill)
+
+
 MISHAPS: dict[str, Maker] = {
     **{how: partial(_lost, how) for how in LOST},
     "unreachable": _past_return,
@@ -151,4 +171,5 @@ MISHAPS: dict[str, Maker] = {
     "occupied": partial(_intruder, _stranger),
     "strapped": _strapped,
     "goal_without_fact": _goal_without_fact,
+    "arm": _arm_in_the_way,
 }

@@ -23,7 +23,7 @@ class Pair(NamedTuple):
     """The pictures are JPEG files like the recorded ones.
 
     steps: of the shortest plan; None where only a refusal is right.
-    task: the job that is asked for by name. The goal then leaves things free, and has no picture.
+    task: a job or a skill, if the goal is that name. The goal then leaves things free, and has no picture.
     """
 
     start: State

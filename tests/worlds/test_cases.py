@@ -110,3 +110,15 @@ def test_a_score_tells_wrong_from_refused_and_says_why():
     score = Score(world, [Answer(pair, plan, solves(world, pair, plan)) for plan in plans])
     assert (score.solved, score.wrong, score.refused, score.causes) == (25, 50, 25, {"covered": 1})
     assert all(words in score.failures() for words in ("red=spinner", "step 1 cannot run", "A hand is"))
+
+
+def test_the_arm_hides_an_object_that_is_not_the_wanted_one():
+    world = make_world("vials")
+    pair = next(odd_pairs(world, "arm", 0))
+    picture = recording.from_jpeg(pair.start_jpeg).astype(int)
+    shown = {
+        vial: (picture[..., channel] > 1.8 * np.delete(picture, channel, axis=2).max(axis=2) + 20).sum()
+        for channel, vial in enumerate(("red", "green", "blue"))
+    }
+    assert min(shown.values()) < 150 < shown[world.results[pair.task][0]]
+    assert solves(world, pair, planned(pair.task))
