@@ -18,8 +18,9 @@ from cefito_core.perception.camera.arrays import Array, Size
 from cefito_core.perception.camera.colours import Colours
 from cefito_core.perception.camera.detail import Detail
 from cefito_core.perception.camera.glare import Glare
+from cefito_core.perception.camera.landmarks import Landmarks
 from cefito_core.perception.camera.light import Light
-from cefito_core.perception.camera.registration import UNMOVED, Landmarks, edges_of, in_pixels
+from cefito_core.perception.camera.registration import UNMOVED, edges_of, in_pixels
 
 Rgb = NDArray[np.uint8]
 
@@ -163,7 +164,7 @@ class View:
             if fault := self._turned_fault(rgb, match.score + marks.flip_gain):
                 return UNMOVED, fault
             far = marks.search(edges, far=True)
-            if far.score >= max(0.85 * marks.usual, match.score + 0.15 + marks.least_gain):
+            if far.score >= 0.85 * marks.usual and far.merit > match.score + 0.15 + marks.least_gain:
                 match = far
         if marks.is_unrelated(match.score):
             return UNMOVED, faults.UNRELATED

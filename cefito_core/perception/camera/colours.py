@@ -25,7 +25,7 @@ class Colours:
     """The hues of training.
 
     known: [bins, bins], the hues that occur. warmth, steadiness: each pixel's red over blue, and its weight.
-    most: the `oddness` that training frames reach. swapped: the least that they have with red and blue swapped.
+    most: the `oddness` that training frames reach. swapped: the least with red and blue swapped.
     """
 
     known: Array

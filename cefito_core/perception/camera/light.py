@@ -23,6 +23,7 @@ _CHANGES = 12
 _STEADY = 0.45
 _MOST_HUE = 0.16  # light tints one part of a picture by less than this, in logarithms
 _MOST_SHADE = 1.2
+_STEP = 0.08  # the least difference in brightness that is an edge
 _LOG = np.log(np.arange(256, dtype=np.float32) + 1)
 _MEAN = np.full((1, 3), 1 / 3, np.float32)
 
@@ -39,12 +40,24 @@ class Lighting(NamedTuple):
 
     def undone(self, rgb: Array) -> Array:
         values = np.exp(_LOG / self.tone)
-        factor = np.exp(-self.gain / self.tone).astype(np.float32)
-        if factor.ndim == 1:
-            table = np.rint(values[:, None] * factor - 1).clip(0, 255).astype(np.uint8)
-            return cv2.LUT(rgb, table[None])
-        lit = cv2.LUT(rgb, values) * cv2.resize(factor, arrays.size_of(rgb))
+        if self.gain.ndim == 1:
+            table = np.rint(values[:, None] * np.exp(-self.gain / self.tone) - 1).clip(0, 255)
+            return cv2.LUT(rgb, table.astype(np.uint8)[None])
+        lit = cv2.LUT(rgb, values) * np.exp(self._at_full_size(rgb) / np.float32(-self.tone))
         return cv2.convertScaleAbs(np.maximum(lit, 1), beta=-1)
+
+    def _at_full_size(self, rgb: Array) -> Array:
+        """The gain of each pixel. At a shadow's hard edge, a pixel tells for itself on which side it is."""
+        size, shade, square = arrays.size_of(rgb), _brightness(self.gain), np.ones((3, 3), np.uint8)
+        gain = cv2.resize(self.gain, size)
+        low, high = cv2.erode(shade, square), cv2.dilate(shade, square)
+        if (high - low).max() < 1.5 * _STEP:
+            return gain
+        low, high, scene = (cv2.resize(one, size) for one in (low, high, self.tone * _brightness(self.scene)))
+        own = _brightness(cv2.LUT(rgb, _LOG)) - scene
+        on_edge = ((high - low) / _STEP - 1.5).clip(0, 1) * ((own > low - _STEP) & (own < high + _STEP))
+        change = cv2.medianBlur((own.clip(low, high) - _brightness(gain)) * on_edge, 3)
+        return np.asarray(gain + change[..., None])
 
 
 @dataclass(frozen=True)
@@ -164,7 +177,7 @@ class Light:
     def _tone(self, log: Array, scene: Array, trust: Array) -> float:
         """The ratio of contrasts between flat patches that are near each other, and so in one light."""
         seen, known = _brightness(log), _brightness(scene)
-        flat = trust * (np.maximum(_range(seen, 3), _range(known, 3)) < 0.08)
+        flat = trust * (np.maximum(_range(seen, 3), _range(known, 3)) < _STEP)
         ratios, weights = [], []
         for first, second in ((np.s_[:, 6:], np.s_[:, :-6]), (np.s_[6:], np.s_[:-6])):
             contrast, weight = known[first] - known[second], np.minimum(flat[first], flat[second])
@@ -225,7 +238,7 @@ def _field(rest: Array, trust: Array, clipped: Array, seen: Array) -> tuple[Arra
     usable = (arrays.brightest(np.abs(hue)) < _MOST_HUE) & (np.abs(brightness) < _MOST_SHADE)
     steps = cv2.medianBlur(brightness, 5)
     height = _range(steps, 7)
-    sharp = (height > 0.08) & (cv2.magnitude(*arrays.slopes(steps)) > 0.27 * height)
+    sharp = (height > _STEP) & (cv2.magnitude(*arrays.slopes(steps)) > 0.27 * height)
     surfaces = _surfaces(brightness, seen, sharp)
     weight = trust * (usable & surfaces)
     filled = _spread(brightness, weight)
@@ -237,20 +250,19 @@ def _field(rest: Array, trust: Array, clipped: Array, seen: Array) -> tuple[Arra
 def _surfaces(brightness: Array, seen: Array, sharp: Array) -> Array:
     """What may be lit differently: regions that reach the picture's edge and are wider than an arm.
 
-    A narrower one counts if it is lit as the brightest of those is: it lies beside a shadow.
+    A strip along that edge counts if it is lit as the brightest of those is: it lies beside a shadow.
     """
     inside = (seen & ~sharp).astype(np.uint8)
     count, regions = cv2.connectedComponents(inside, connectivity=4)
     areas = np.bincount(regions.ravel(), minlength=count)
     levels = np.bincount(regions.ravel(), brightness.ravel(), count) / np.maximum(areas, 1)
-    rim = arrays.grown(np.pad(~seen, 1, constant_values=True), 2)[1:-1, 1:-1]
-    outer, wide = np.zeros((2, count), bool)
-    outer[regions[rim]] = True
+    rim = arrays.grown(np.pad(~seen, 1, constant_values=True), 1)[1:-1, 1:-1]
+    contact, wide = np.bincount(regions[rim], minlength=count), np.zeros(count, bool)
     wide[regions[cv2.distanceTransform(inside, cv2.DIST_L2, 3) > 0.1 * _SIDE]] = True
-    kept, areas[0] = outer & wide, 0
+    kept, areas[0] = wide & (contact > 0.1 * _SIDE), 0
     kept[np.argmax(areas)] = True
     low, high = levels[kept].min(), levels[kept].max()
-    kept |= outer & (levels > (low + high) / 2) & (levels < high + 0.1)
+    kept |= (contact**2 > areas) & (levels > (low + high) / 2) & (levels < high + 0.1)
     return np.asarray(kept[regions] & (regions > 0))
 
 

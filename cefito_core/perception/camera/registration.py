@@ -7,10 +7,6 @@ A *pose* is a homography from the view to the frame, about the centre and in sha
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import product
 from typing import NamedTuple
 
 import cv2
@@ -23,11 +19,8 @@ UNMOVED = np.eye(3)
 FLIPS = ((-1, 1), (1, -1), (-1, -1))  # the direction of x and of y
 _SIDES = (48, 96, 192)  # of the coarse, the middle and the fine map
 _FAINT = 0.02  # a slope of the logarithm below this is shading or noise, and above it an edge
-_NEAR = tuple(product((-4, 0, 4), (0.92, 1.0, 1.08)))  # degrees and zoom
-_FAR = tuple(product(range(-24, 25, 6), 1.1 ** np.arange(-4, 8)))
 _REACH = 0.3  # the largest shift that is searched
 _POINTS = 2000
-_LEAST_GAIN = 0.02
 # Shift, zoom and turn are free. Stretch, shear and perspective stay small unless the edges insist.
 _STIFFNESS = np.array([0, 0, 0, 0, 3e-3, 3e-3, 1e-5, 1e-5])
 
@@ -42,7 +35,7 @@ class Match(NamedTuple):
     @property
     def merit(self) -> float:
         """Where a pattern repeats, the pose that keeps more of the view wins."""
-        return float(self.score * self.covered**0.5)
+        return float(self.score * self.covered**0.25)
 
 
 def edges_of(rgb: Array) -> list[Array]:
@@ -77,7 +70,7 @@ def motion(pose: Array) -> tuple[float, float, float, float]:
     return pose[0, 2], pose[1, 2], np.degrees(np.arctan2(sine, cosine)), np.hypot(cosine, sine)
 
 
-class _Level:
+class Level:
     """The most telling pixels of one map, ready for inverse compositional steps."""
 
     def __init__(self, stats: Array, aspect: float) -> None:
@@ -97,6 +90,9 @@ class _Level:
         jacobian = across[rows, columns, :, None] * right + down[rows, columns, :, None] * below
         self.jacobian = jacobian.reshape(-1, 8).astype(np.float32)
         self.template = mean * (weight * (mean**2).sum(2))[..., None]
+        # A long horizon must not outvote the few edges that tell left from right.
+        shares = (self.template * mean).sum((0, 1)) + 1e-9
+        self.template *= np.minimum(shares.max() / shares, 5)
         self.mass = np.asarray((self.template * mean).sum(2) + 1e-9, np.float32)
         self.inner = np.pad(np.ones_like(self.mass)[2:-2, 2:-2], 2)  # an edge at the rim is half lost
 
@@ -104,7 +100,7 @@ class _Level:
         found, covered = self.warped(edges, pose), self.warped(self.inner, pose)
         covered = np.ones_like(covered) if pose is UNMOVED else covered
         mass = float(np.vdot(covered, self.mass))
-        share = mass / float(self.mass.sum())
+        share = min(1.0, mass / float(np.vdot(self.inner, self.mass) + 1e-9))
         return Match(
             pose,
             float(np.vdot(found * covered[..., None], self.template)) / mass if share > 0.15 else 0.0,
@@ -130,7 +126,9 @@ class _Level:
         seen = cv2.warpAffine(picture, matrix, padded, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         return cv2.matchTemplate(seen, template, cv2.TM_CCORR)
 
-    def refined(self, edges: Array, pose: Array, steps: int = 8) -> Array:
+    def refined(self, edges: Array, pose: Array, steps: int = 8, *, bends: bool = False) -> Array:
+        """Shifted, turned and zoomed to fit; with `bends`, also stretched and in another perspective."""
+        stiffness = _STIFFNESS if bends else np.sign(_STIFFNESS) * 1e3
         for _ in range(steps):
             at = cv2.perspectiveTransform(self.pixels, in_pixels(pose, self.size, self.size, self.aspect))
             x, y = at[0].T
@@ -143,8 +141,8 @@ class _Level:
             (a, b, _), (c, d, _), (e, f, _) = pose
             bent = np.array([0, 0, 0, 0, (a - d) / 2, (b + c) / 2, e, f])
             step = np.linalg.solve(
-                hessian + scale * np.diag(_STIFFNESS + 1e-5),
-                weighted @ error.ravel() + scale * _STIFFNESS * bent,
+                hessian + scale * np.diag(stiffness + 1e-5),
+                weighted @ error.ravel() + scale * stiffness * bent,
             ).clip(-0.05, 0.05)
             right, down, zoom, turn, stretch, shear, pan, tilt = step
             change = [[1 + zoom + stretch, shear - turn, right], [shear + turn, 1 + zoom - stretch, down]]
@@ -153,165 +151,3 @@ class _Level:
             if np.abs(step[:4]).max() * self.size[0] < 0.05:
                 break
         return pose
-
-
-@dataclass(frozen=True)
-class Landmarks:
-    """The edges of the training view.
-
-    coarse, middle, fine: [height, width, 3], the mean of `edges_of` and its variance.
-    bare: where training never had an edge nearby.
-    usual, lowest: the median and the lowest score of training frames.
-    least_gain, flip_gain: by how much a pose or a flip must beat the frame as it is; training's gained less.
-    chance: the score that the search reaches on pictures that do not show the view.
-    most_new: how many edges a training frame had where others were bare.
-    flipped_new: how many it has at least when it is flipped, for each of `FLIPS`.
-    """
-
-    coarse: Array
-    middle: Array
-    fine: Array
-    bare: Array
-    usual: float = 1.0
-    lowest: float = 1.0
-    least_gain: float = _LEAST_GAIN
-    flip_gain: float = 0.0
-    chance: float = 0.0
-    most_new: float = 0.0
-    flipped_new: Array = field(default_factory=lambda: np.zeros(len(FLIPS)))
-
-    @classmethod
-    def of(cls, frames: Sequence[list[Array]]) -> Landmarks:
-        """Without calibration. `frames` are the `edges_of` some pictures."""
-        stacks = [np.stack(level) for level in zip(*frames, strict=True)]
-        coarse, middle, fine = (
-            np.dstack([one.mean(0), one.var(0).sum(2)]).astype(np.float16) for one in stacks
-        )
-        return cls(coarse, middle, fine, ~arrays.grown(_strong(stacks[1]).any(0), 3))
-
-    @classmethod
-    def fit(cls, frames: Sequence[list[Array]]) -> Landmarks:
-        scores, gains, chances, new = [], [], [], []
-        for fitted, tried in arrays.halves(frames):
-            half = cls.of(fitted)
-            for edges in tried:
-                versions = [edges, *(flipped(edges[:2], flip) for flip in FLIPS)]
-                scores.append([half.score(version) for version in versions])
-                new.append([half.new_edges(version, UNMOVED) for version in versions])
-                gains.append(half.best(edges).merit - scores[-1][0])
-            chances += [half.search([_scrambled(one, seed) for one in tried[0]]).score for seed in range(3)]
-        unmoved, flips = np.split(np.array(scores), [1], axis=1)
-        usual, lowest = np.quantile(unmoved, (0.5, 0.05)).tolist()
-        return replace(
-            cls.of(frames),
-            usual=usual,
-            lowest=lowest,
-            least_gain=max(_LEAST_GAIN, 2 * float(np.quantile(gains, 0.9)), (usual - lowest) / 2),
-            flip_gain=max(0.3, 2 * float((flips - unmoved).max())),
-            chance=float(np.median(chances)),
-            most_new=0.001 + float(np.quantile(new, 0.9, axis=0)[0]),
-            flipped_new=np.quantile(new, 0.2, axis=0)[1:],
-        )
-
-    @cached_property
-    def _levels(self) -> list[_Level]:
-        aspect = self.fine.shape[0] / self.fine.shape[1]
-        return [_Level(stats, aspect) for stats in (self.coarse, self.middle, self.fine)]
-
-    @property
-    def matchable(self) -> bool:
-        """Whether training frames share enough edges to tell their view from any other."""
-        return self.usual > max(0.5, 1.4 * self.chance) and self.least_gain < 0.4
-
-    def bears_out(self, match: Match) -> bool:
-        """Whether a pose is sure. A hand may hide some edges, but the more frames vary, the more must fit."""
-        return match.score >= 0.7 * self.usual + min(0.15, self.usual - self.lowest)
-
-    def is_unrelated(self, score: float) -> bool:
-        """Whether a score is far lower than those of training, however much they vary."""
-        return score < min(0.55 * self.usual, self.lowest - 2 * (self.usual - self.lowest))
-
-    def flip_of(self, edges: list[Array], match: Match) -> tuple[int, int] | None:
-        """The flip that makes this frame like a training frame, where without one it is not.
-
-        In a symmetric cell both fit the lasting edges. Then only one has nothing where training was bare.
-        """
-        new, found = self.new_edges(edges, match.pose), []
-        as_trained = match.pose is UNMOVED and match.score >= self.lowest and new <= self.most_new
-        if as_trained or self.usual < 0.5:
-            return None
-        shifted = np.hypot(*motion(match.pose)[:2]) > 0.02
-        for flip, telling in zip(FLIPS, self.flipped_new, strict=True):
-            other = flipped(edges[:2], flip)
-            score, other_new = self.score(other), self.new_edges(other, UNMOVED)
-            ordinary = score >= 0.9 * self.usual and other_new <= max(self.most_new, telling / 3)
-            tidier = telling > 2 * self.most_new and new > 3 * other_new + 0.001 and score > match.score - 0.1
-            # A cell that is symmetric about another line than the picture's middle looks shifted.
-            nearer = shifted and score > match.score - 0.03
-            if (ordinary and (tidier or nearer)) or score > max(
-                0.8 * self.usual, match.score + self.flip_gain
-            ):
-                found.append((other_new - score / 100, flip))
-        return min(found)[1] if found else None
-
-    def score(self, edges: list[Array]) -> float:
-        """Of the unmoved pose."""
-        return self._levels[1].match(edges[1], UNMOVED).score
-
-    def locate(self, edges: list[Array]) -> Match:
-        """The frame's pose: exactly `UNMOVED`, unless another fits clearly better."""
-        unmoved = Match(UNMOVED, self.score(edges))
-        if not self.matchable or unmoved.score >= self.usual - self.least_gain / 2:
-            return unmoved
-        best = self.best(edges)
-        return best if best.merit > unmoved.score + self.least_gain and self.bears_out(best) else unmoved
-
-    def best(self, edges: list[Array]) -> Match:
-        """The best pose near the training view's, however little it gains."""
-        if (score := self.score(edges)) >= 1:
-            return Match(UNMOVED, score)
-        return self._polished(edges, [UNMOVED]) if score > 0.9 else self.search(edges)
-
-    def search(self, edges: list[Array], *, far: bool = False) -> Match:
-        """The best of many poses near the training view's; with `far`, also well past what is corrected."""
-        level, peaks = self._levels[0], []
-        for pose, matrix, fairness in self._far if far else self._near:
-            sums = level.correlate(edges[0], matrix, level.template)
-            _, height, _, at = cv2.minMaxLoc(sums * fairness)
-            right, down = (np.array(at) - level.pad) / level.size[0]
-            peaks.append((height, pose @ [[1, 0, right], [0, 1, down], [0, 0, 1]]))
-        peaks.sort(key=lambda peak: -peak[0])
-        starts = [level.refined(edges[0], pose, 3) for _, pose in peaks[: 6 if far else 3]]
-        return self._polished(edges, [UNMOVED, *starts])
-
-    @cached_property
-    def _near(self) -> list[tuple[Array, Array, Array]]:
-        return [self._levels[0].trial(*tried) for tried in _NEAR]
-
-    @cached_property
-    def _far(self) -> list[tuple[Array, Array, Array]]:
-        return [self._levels[0].trial(*tried) for tried in _FAR]
-
-    def new_edges(self, edges: list[Array], pose: Array) -> float:
-        """The share of the view that has an edge where training was bare."""
-        return float(np.mean(_strong(self._levels[1].warped(edges[1], pose)) & self.bare))
-
-    def _polished(self, edges: list[Array], starts: list[Array]) -> Match:
-        _, middle, fine = self._levels
-        matches = [middle.match(edges[1], middle.refined(edges[1], pose)) for pose in starts]
-        best = max(matches, key=lambda match: match.merit)
-        return middle.match(edges[1], fine.refined(edges[2], best.pose))
-
-
-def _strong(edges: Array) -> Array:
-    return np.asarray(edges[..., 0] ** 2 + edges[..., 1] ** 2 > 0.75)
-
-
-def _scrambled(edges: Array, seed: int) -> Array:
-    """The same kind of edges in no order: a grid of tiles, shuffled."""
-    tiles = 6
-    side = (edges.shape[1] // tiles or 1, edges.shape[0] // tiles or 1)
-    whole = cv2.resize(edges, (side[0] * tiles, side[1] * tiles))
-    cut = whole.reshape(tiles, side[1], tiles, side[0], 2).swapaxes(1, 2).reshape(-1, side[1], side[0], 2)
-    mixed = cut[np.random.default_rng(seed).permutation(len(cut))].reshape(tiles, tiles, side[1], side[0], 2)
-    return cv2.resize(mixed.swapaxes(1, 2).reshape(whole.shape), arrays.size_of(edges))
