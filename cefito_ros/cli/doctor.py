@@ -119,7 +119,7 @@ def _check_bridge() -> Finding:
         return Finding("cv_bridge", "ok", f"converts a frame with NumPy {np.__version__}.")
     if "No module named 'cv_bridge'" in said:
         fix = f"Run: sudo apt install ros-{_distro()}-cv-bridge, or with the wheels: pip install '.[ros]'"
-    elif _distro() not in ("jazzy", "kilted"):
+    elif _distro() == "lyrical":
         fix = "apt's build needs NumPy 2 and OpenCV 4. Run: pip install 'numpy>=2' 'opencv-python-headless<5'"
     elif np.__version__.startswith("1."):
         fix = "It needs OpenCV 4. Run: pip install 'opencv-python-headless<4.12'"
