@@ -1,4 +1,5 @@
 import itertools
+import random
 
 import pytest
 
@@ -160,3 +161,29 @@ def test_it_takes_every_kind_of_goal_and_names_mistakes(cell, tmp_path, toy_bund
     old = Planner.load(scripted.write_bundle(tmp_path), "cpu").track()
     old.see(toy.picture((True, False, False)))
     assert old.done(["switch lamp on"]) and old.plan(["open door"]).actions == ["open door"]
+
+
+def test_failed_skills_and_an_arm_in_the_way_cause_no_false_success(cell):
+    rng, reached = random.Random(0), 0
+    places = cell.schema.variables[0].values
+    for _ in range(6):
+        world = cell.state(bolt=rng.choice(places), nut=rng.choice(DRAWERS))
+        wanted = {"bolt": rng.choice(places), "nut": rng.choice(DRAWERS)} | dict.fromkeys(DRAWERS, "closed")
+        goal, tracker = (
+            [f"the {thing} is {'in ' * (value in places)}{value}" for thing, value in wanted.items()],
+            cell.planner.track(),
+        )
+        for _ in range(60):
+            for hiding in [*rng.choices([UNSEEN, COVERED], k=rng.randint(0, 3)), None]:
+                tracker.see(cell.picture(world | ({rng.choice(list(world)): hiding} if hiding else {})))
+                assert tracker.done(goal) is not True or wanted.items() <= world.items()
+            plan = tracker.plan(goal)
+            if not (skill := plan.reveal or next(iter(plan.actions), None)):
+                break
+            after = cell.run(world, [skill])
+            assert after is not None
+            world = after if rng.random() > 0.2 else world  # it fails without saying so
+            tracker.did(skill)
+        reached += plan.status == "goal_reached"
+        assert plan.status != "goal_reached" or wanted.items() <= world.items()
+    assert reached == 6
