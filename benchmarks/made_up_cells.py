@@ -97,7 +97,8 @@ def main() -> None:
             totals.setdefault((case, "tidy" if world.tidy else "varied"), Counter()).update(outcomes)
             print(seed, case, dict(outcomes), flush=True)
     for (case, starts), n in sorted(totals.items()):
-        print(f"{case:8} {starts:7} solved {n['solved'] / n.total():.1%}, wrong {n['wrong'] / n.total():.1%}")
+        goals = n["solved"] + n["wrong"] + n["refused"]
+        print(f"{case:8} {starts:7} solved {n['solved'] / goals:.1%}, wrong {n['wrong'] / goals:.1%}")
 
 
 if __name__ == "__main__":

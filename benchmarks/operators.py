@@ -11,6 +11,8 @@ import time
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+import numpy as np
+
 from cefito_core.data.knowledge import Knowledge
 from cefito_core.domain.amend import amend
 from cefito_core.domain.grounding import ground
@@ -25,13 +27,14 @@ from cefito_core.worlds.world import World
 
 
 class Case(NamedTuple):
-    """Without jobs, the data is 300 episodes of random play."""
+    """Without jobs, the data is 300 episodes of random play. anywhere: goals need not be reachable."""
 
     jobs: int = 0
     any_arguments: bool = False
     wrong_labels: float = 0.0
     misread: float = 0.0
     answers: int = 0
+    anywhere: bool = False
 
 
 CASES = {
@@ -43,7 +46,9 @@ CASES = {
     "3": Case(3),
     "labels": Case(30, wrong_labels=0.05),
     "misread": Case(30, misread=0.02),
+    "anywhere": Case(30, anywhere=True),
     "play": Case(),
+    "play-anywhere": Case(anywhere=True),
 }
 
 
@@ -70,10 +75,16 @@ def measure(world: World, truth: TrueStates, case: Case, seed: int, goals: int) 
         return Counter(refused=goals), seconds
     shown = {skill for *_, skills in episodes for skill in skills}
     requests = truth.requests(traces, world.skills if case.any_arguments else shown, seed)
+    rng = np.random.default_rng(seed)
+    asked = [(world.random_state(rng), world.random_state(rng), 0) for _ in range(goals * case.anywhere)]
+    asked = asked or list(itertools.islice(requests, goals))
+    outcomes: Counter[str] = Counter()
     domain = ground(answered(schema, truth, case.answers))
-    return Counter(
-        outcome for outcome, _ in truth.outcomes(domain, itertools.islice(requests, goals))
-    ), seconds
+    for (*_, steps), (outcome, plan) in zip(asked, truth.outcomes(domain, asked), strict=True):
+        outcomes[outcome] += 1
+        if outcome == "solved" and steps:
+            outcomes.update(steps=len(plan), fewest=steps)
+    return outcomes, seconds
 
 
 def main() -> None:
@@ -93,10 +104,9 @@ def main() -> None:
                     f"{100 * n['solved'] / given.goals:3.0f}/{100 * n['wrong'] / given.goals:<4.1f}"
                     for n, _ in runs
                 ]
-                print(
-                    f"{name:8} {case:8} {'  '.join(shares)}  {max(seconds for _, seconds in runs):.1f} s",
-                    flush=True,
-                )
+                total, seconds = sum((n for n, _ in runs), Counter[str]()), max(time for _, time in runs)
+                length = f"{total['steps'] / total['fewest']:.2f} x shortest" if total["fewest"] else ""
+                print(f"{name:8} {case:13} {'  '.join(shares)}  {seconds:.1f} s  {length}", flush=True)
 
 
 if __name__ == "__main__":

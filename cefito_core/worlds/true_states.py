@@ -19,6 +19,7 @@ from cefito_core.worlds.graph import State
 from cefito_core.worlds.world import HELD, World
 
 Episode = tuple[str, State, Sequence[str]]  # a task, a start and skills
+Request = tuple[State, State, int]  # a start, a goal and the fewest steps between them
 _LEAST_CONFIDENCE = 0.5
 _SAMPLES = 300
 
@@ -97,8 +98,8 @@ class TrueStates:
                 )
         return Traces(self.variables, transitions)
 
-    def requests(self, traces: Traces, skills: Collection[str], seed: int) -> Iterator[tuple[State, State]]:
-        """Endless starts and goals that `skills` reach, 1 to 12 steps apart, unseen where the world allows."""
+    def requests(self, traces: Traces, skills: Collection[str], seed: int) -> Iterator[Request]:
+        """Endless, for goals that `skills` reach in 1 to 12 steps; in unseen states where there are some."""
         world, rng = self.world, np.random.default_rng([seed, 2])
         seen = {state for step in traces.transitions for state in (step.before, step.after)}
         if len({self.numbers(state) for state in self._states} - seen) < 12:
@@ -110,15 +111,13 @@ class TrueStates:
                     for one in world.states_apart(start, steps, rng, skills)
                     if self.numbers(one) not in seen
                 )
-                yield from ((start, goal) for goal in itertools.islice(goals, 1))
+                yield from ((start, goal, steps) for goal in itertools.islice(goals, 1))
 
-    def outcomes(
-        self, domain: Domain, requests: Iterable[tuple[State, State]]
-    ) -> Iterator[tuple[str, list[str]]]:
+    def outcomes(self, domain: Domain, requests: Iterable[Request]) -> Iterator[tuple[str, list[str]]]:
         """`solved`, `refused` or `wrong` for each request, as the world judges, and the plan."""
         usable = np.array([not skill.fault for skill in domain.skills])
         distances = Distances(Space(domain), usable)
-        for start, goal in requests:
+        for start, goal, _ in requests:
             state, end = self.facts(start), self.facts(goal)
             problem = Problem(state, np.isin(np.arange(len(domain.facts)), end), usable)
             plans = search(distances, problem, lambda: None).plans

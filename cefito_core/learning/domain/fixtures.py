@@ -12,8 +12,10 @@ from cefito_core.learning.domain.candidates import (
     CAUTIOUS,
     DISTANT,
     HABIT,
+    NAMESAKE,
     NEAR,
     SIBLING,
+    UNLIKE,
     Candidate,
     Scope,
     Scopes,
@@ -85,9 +87,14 @@ def _on_own(scopes: Scopes, draft: Draft, variable: int) -> Iterator[Candidate]:
         shown |= {value for value in unseen if value != result}  # where objects come from is judged by place
     elif shown:
         yield scopes.barring(scope, variable, sorted(shown), SIBLING)
+    settings = [
+        fixed_value(other.tables[variable])
+        for other in scopes.drafts
+        if other is not draft and other.template == draft.template and variable in other.tables
+    ]
     for value in unseen:
         if value not in shown:
-            yield scopes.barring(scope, variable, [value], CAUTIOUS)
+            yield scopes.barring(scope, variable, [value], UNLIKE if value in settings else CAUTIOUS)
 
 
 def _counts(steps: Steps, draft: Draft) -> bool:
@@ -113,7 +120,7 @@ def _on_skills(scopes: Scopes, variable: int, names: Sequence[str]) -> Iterator[
                 scope if draft.phrases else siblings, variable, barred, CAUTIOUS if near else DISTANT
             )
         if barred := [value for value in unseen if not near and value not in shared]:
-            yield scopes.barring(scope, variable, barred, SIBLING)
+            yield scopes.barring(scope, variable, barred, NAMESAKE)
 
 
 def _on_moves(scopes: Scopes, variable: int, names: Sequence[str], over: set[str]) -> Iterator[Candidate]:

@@ -17,6 +17,7 @@ from cefito_core.learning.domain.candidates import (
     HABIT,
     NEAR,
     SIBLING,
+    UNLIKE,
     Candidate,
     Scope,
     Scopes,
@@ -24,7 +25,6 @@ from cefito_core.learning.domain.candidates import (
 from cefito_core.learning.domain.drafts import DESTINATION, OBJECT, SOURCE, Draft
 from cefito_core.learning.domain.steps import Steps
 
-_UNLIKE = 0.2  # the prior that one place is narrower than its siblings, or keeps what they give back
 _MOST_WAYS = 5000  # to fill a place; a larger capacity would swamp the ground form
 
 
@@ -125,7 +125,7 @@ def _capacities(scopes: Scopes, goals: Mapping[str, Mapping[int, int]]) -> Itera
         elif name in (steps.variables[number].name for number in steps.objects) and not wider:
             prior = NEAR
         else:
-            prior = _UNLIKE if wider and not _evicts(scopes, place, goals) else CAUTIOUS
+            prior = UNLIKE if wider and not _evicts(scopes, place, goals) else CAUTIOUS
         text = f"No more than {limit} fit{'s' * (limit == 1)} in or on {named(name)}."
         question = f"There was never more than one part in or on {named(name)}. Does it hold only one?"
         atom, full = Atom(predicate="holds", subject=name, count=limit), scopes.loads[:, place] >= limit
@@ -168,7 +168,7 @@ def _sources(scopes: Scopes) -> Iterator[Candidate]:
             continue
         if name == HAND or not taken[place]:
             like = taken[_siblings(scopes, place)].any() or (stacked and name in objects)
-            prior = NEAR if name == HAND else (SIBLING if name in objects else _UNLIKE) if like else CAUTIOUS
+            prior = NEAR if name == HAND else (SIBLING if name in objects else UNLIKE) if like else CAUTIOUS
             bound = [draft for draft in free if not (draft.rows & scopes.sound & there).any()]
             if name != HAND:
                 bound += [draft for draft in scopes.drafts if draft.roles > SOURCE]

@@ -17,7 +17,7 @@ from cefito_core.learning.domain.tables import Bools
 BINDING = 0.5  # from this certainty up a candidate forbids its situation; below, plans only avoid it
 SETTLED = 0.95  # from this certainty up the user is not asked
 _NEGLIGIBLE = 0.005
-_STEPS_PER_FAILURE = 100  # how many more steps a plan takes to avoid one certain failure
+_STEPS_PER_FAILURE = 200  # how many more steps a plan takes to avoid one certain failure
 _POSSIBLE = 0.25  # the certainty of each of two needs that may as well be an order, see `blame`
 _PER_SKILL = 0.15  # preconditions on distant fixtures that a skill has on average, beside those of detours
 _PREPARED = 3.0  # how much likelier one is that the demonstrator saw to, though an order explains that too
@@ -61,7 +61,7 @@ def _shared_priors(
     same = {
         one: (one.variable, tuple(one.barred), one.scope.rows.tobytes())
         for one in candidates
-        if one.variable in fixtures and one.prior in (DISTANT, SIBLING)
+        if one.variable in fixtures and SIBLING <= one.prior <= DISTANT
     }
     copies = Counter(same.values())
     weights = {
@@ -71,7 +71,7 @@ def _shared_priors(
         * (_PASSING if any((one.variable, value) in passing for value in one.barred) else 1)
         for one, key in same.items()
     }
-    share = _PER_SKILL * len({draft.template for draft in scopes.drafts}) / (sum(weights.values()) or 1)
+    share = _PER_SKILL * sum(draft.rows.any() for draft in scopes.drafts) / (sum(weights.values()) or 1)
     return {one: min(weight * share, CAUTIOUS * one.prior / DISTANT) for one, weight in weights.items()}
 
 
@@ -93,26 +93,25 @@ def _prepared(scopes: Scopes, candidate: Candidate) -> bool:
 
 
 def _blame_failures(scopes: Scopes, certainty: dict[Candidate, float]) -> dict[Candidate, Bools]:
-    """Raises the certainty of the likeliest cause of each failed step. A mere slip has no candidate."""
+    """Raises the certainty of the likeliest causes of the failed steps. A mere slip has no candidate."""
     blamed: dict[Candidate, Bools] = {}
     left = scopes.steps.failed.copy()
-    while left.any():
-        hits = {one: left & one.scope.rows & one.situation for one in certainty}
-        raised = {
-            one: _updated(certainty[one], _FAILURE ** min(scopes.steps.episodes_with(rows), 5))
+    while hits := {one: rows for one in certainty if (rows := left & one.scope.rows & one.situation).any()}:
+        odds = {
+            one: max(certainty[one], SIBLING) * _FAILURE ** min(scopes.steps.episodes_with(rows), 5)
             for one, rows in hits.items()
-            if rows.any()
         }
-        if not raised:
-            break
-        best = max(raised, key=lambda one: (raised[one], certainty[one]))
-        # Causes that explain the same failures cannot be told apart, so each is kept.
-        for one in raised:
-            if one is best or (certainty[best] < BINDING and (hits[one] == hits[best]).all()):
-                blamed[one] = hits[one]
-        certainty |= {one: raised[one] for one in blamed if one in raised}
+        best = max(hits, key=lambda one: (certainty[one] >= BINDING, odds[one]))
+        rivals = (
+            [one for one in hits if (hits[one] == hits[best]).all()] if certainty[best] < BINDING else [best]
+        )
+        # One of them, or else bad luck, is the cause.
+        total = sum(odds[one] for one in rivals) + 1 - certainty[best]
+        for one in rivals:
+            certainty[one] = max(certainty[one], min(odds[one] / total, NEAR))
+        blamed[best] = hits[best]
         left &= ~hits[best]
-    return blamed
+    return {one: rows for one, rows in blamed.items() if certainty[one] >= BINDING}
 
 
 def _add(
