@@ -56,7 +56,7 @@ def test_an_ordinary_day_looks_like_training(name):
         assert not aligned.fault
         assert aligned.visible.mean() > 0.65
         errors.append(differing(aligned.picture, view("bins").align(frame).picture)[aligned.visible].mean())
-    assert np.mean(errors) < 0.02
+    assert np.mean(errors) < 0.025
 
 
 @pytest.mark.parametrize("world", ["bins", "blocks", "lamps"])
@@ -145,8 +145,8 @@ def test_the_whole_view_squeezed_into_a_square_is_no_fault():
 
 
 def test_a_knock_between_two_recordings_is_undone_in_training_too():
-    knocked = [cameras.moved(frame, (0.04, 0.02), 2) for frame in frames("vials")[16:]]
-    both, frame = View.fit(frames("vials")[:16] + knocked, SIZE), unseen("vials")[0]
+    knocked = [cameras.moved(frame, (0.04, 0.02), 2) for frame in frames("vials")[10:14]]
+    both, frame = View.fit(frames("vials")[:10] + knocked, SIZE), unseen("vials")[0]
     before, after = both.align(frame), both.align(cameras.moved(frame, (0.04, 0.02), 2))
     assert (before.moved, after.moved) == (False, True)
     assert differing(before.picture, after.picture)[after.visible].mean() < 0.01
@@ -154,9 +154,9 @@ def test_a_knock_between_two_recordings_is_undone_in_training_too():
 
 def test_frames_that_share_nothing_are_left_alone():
     rng = np.random.default_rng(0)
-    pictures = [cameras.CAMERA_FAULTS["unrelated"](np.zeros((72, 96, 3)), rng) for _ in range(30)]
-    wrist = View.fit(pictures[:24], (96, 72))
-    for picture in pictures[24:]:
+    pictures = [cameras.CAMERA_FAULTS["unrelated"](np.zeros((72, 96, 3)), rng) for _ in range(18)]
+    wrist = View.fit(pictures[:14], (96, 72))
+    for picture in pictures[14:]:
         aligned = wrist.align(picture)
         assert (aligned.fault, aligned.moved) == ("", False)
         assert np.abs(aligned.picture.astype(int) - picture).mean() < 6

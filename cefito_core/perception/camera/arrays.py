@@ -62,6 +62,10 @@ def slopes(picture: Array) -> tuple[Array, Array]:
     return across, cv2.Sobel(picture, cv2.CV_32F, 0, 1, scale=1 / 8, borderType=cv2.BORDER_REPLICATE)
 
 
+def local_range(picture: Array, side: int) -> Array:
+    return cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
+
+
 def grown(mask: Array, pixels: int) -> Array:
     return cv2.dilate(mask.astype(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)).astype(bool)
 

@@ -11,7 +11,7 @@ import numpy as np
 from cefito_core.perception.camera import arrays
 from cefito_core.perception.camera.arrays import Array
 
-_MOST_SHARPENING = 2.5
+_SHARPENING = (0.4, 0.8, 1.3, 2.0)
 # Blind to ramps and straight edges; it multiplies the deviation of noise by 6.
 _NOISE = np.array([[1, -2, 1], [-2, 4, -2], [1, -2, 1]], np.float32)
 
@@ -27,15 +27,15 @@ class Detail:
 
     @classmethod
     def fit(cls, pictures: Sequence[Array]) -> Detail:
-        strengths = np.stack([np.abs(_bands(arrays.grey(rgb))[1]) for rgb in pictures])
+        strengths = np.stack([arrays.local_range(arrays.grey(rgb), 7) for rgb in pictures])
         lasting = np.sort(strengths, axis=0)[len(pictures) // 5]
-        detail = cls(arrays.grown(lasting >= np.quantile(lasting, 0.97), 1))
+        detail = cls(lasting >= np.quantile(lasting, 0.85))
         sharpness = [detail._sharpness(rgb, detail.edges) for rgb in pictures]
         return replace(
             detail,
             most_noise=0.5 + 1.3 * max(map(_noise, pictures)),
             sharpness=float(np.median(sharpness)),
-            least_sharpness=0.95 * min(sharpness),
+            least_sharpness=0.97 * min(sharpness),
         )
 
     def restore(self, rgb: Array, visible: Array) -> Array:
@@ -44,21 +44,22 @@ class Detail:
         where = self.edges & visible
         if (sharpness := self._sharpness(rgb, where)) >= self.least_sharpness:
             return rgb
-        soft = arrays.blur(rgb, 1.0)
-        gain = self._sharpness(cv2.addWeighted(rgb, 2, soft, -1, 0), where) - sharpness
-        amount = min(_MOST_SHARPENING, (self.sharpness - sharpness) / max(gain, 1e-6))
-        sharp = cv2.addWeighted(rgb, 1 + amount, soft, -amount, 0)
-        return sharp
+        soft, best = arrays.blur(rgb, 1.0), rgb
+        square = np.ones((5, 5), np.uint8)
+        low, high = cv2.erode(rgb, square), cv2.dilate(rgb, square)  # beyond these, an edge would get a halo
+        for amount in _SHARPENING:
+            sharper = cv2.addWeighted(rgb, 1 + amount, soft, -amount, 0).clip(low, high)
+            reached = self._sharpness(sharper, where)
+            if abs(reached - self.sharpness) >= abs(sharpness - self.sharpness):
+                break
+            best, sharpness = sharper, reached
+        return best
 
     def _sharpness(self, rgb: Array, where: Array) -> float:
-        fine, coarse = (band[where] for band in _bands(arrays.grey(rgb)))
-        return float(np.vdot(fine, coarse) / (np.vdot(coarse, coarse) + 1e-6))
-
-
-def _bands(grey: Array) -> tuple[Array, Array]:
-    values = grey.astype(np.float32)
-    soft = arrays.blur(values, 0.8)
-    return values - soft, soft - arrays.blur(soft, 1.2)
+        """How much of an edge's height one pixel climbs. It hardly depends on what the edge belongs to."""
+        grey = arrays.grey(rgb)
+        climb = cv2.dilate(arrays.local_range(grey, 2), np.ones((5, 5), np.uint8))
+        return float(climb[where].sum() / (arrays.local_range(grey, 7)[where].sum() + 1))
 
 
 def _noise(rgb: Array) -> float:

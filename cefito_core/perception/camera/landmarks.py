@@ -128,7 +128,13 @@ class Landmarks:
         if not self.matchable or unmoved.score >= self.usual - self.least_gain / 2:
             return unmoved
         best = self.best(edges)
-        return best if best.merit > unmoved.score + self.least_gain and self.bears_out(best) else unmoved
+        if best.merit <= unmoved.score + self.least_gain or not self.bears_out(best):
+            return unmoved
+        if self.bears_out(unmoved) and np.hypot(*motion(best.pose)[:2]) > _NEAR_SHIFT:
+            # A pattern repeats. Shifting it may only have passed over what a hand hides, and left the hand.
+            left = self.new_edges(edges, best.pose)
+            return best if left <= max(self.most_new, self.new_edges(edges, UNMOVED) / 2) else unmoved
+        return best
 
     def best(self, edges: list[Array]) -> Match:
         """The best pose near the training view's, however little it gains."""

@@ -64,7 +64,7 @@ class Lighting(NamedTuple):
 class Light:
     """How the scene looks in the light of training.
 
-    mean, changes: [height, width, 3] logarithms, and n principal components, without the small things.
+    mean, changes: [height, width, 3] logarithms, and n principal components, without the loose things.
     slopes: [1 + n, 2 * height * width], those of the mean and the components with everything in them.
     trust: [height, width], how well they explain a pixel of a frame that they were not fitted on.
     gains: [2, 3], the lowest and the highest even gain of training.
@@ -92,6 +92,9 @@ class Light:
             trust = _trust(logs - usual)
         usual = np.median(logs, axis=0)
         plain = np.stack([usual + _median(log - usual) for log in logs])
+        # Rims and handles are small too, but they come and go at one spot.
+        fixed = (np.abs(logs - plain).mean(3) > 2 * _STEP).mean(0) > 0.2
+        plain[:, fixed] = logs[:, fixed]
         scenes = np.empty_like(logs)
         for fitted, tried in arrays.halves(range(len(logs))):
             half = cls._of(logs[fitted], plain[fitted], trust)
@@ -102,7 +105,7 @@ class Light:
             abs(np.log(light._tone(log, scene, light.trust))) for log, scene in zip(logs, scenes, strict=True)
         ]
         uneven = [
-            _field(rest - _level(rest, light.trust), light.trust, np.zeros(rest.shape, bool), everywhere)[1]
+            _spread_of(_median(_brightness(rest - _level(rest, trust))), light.trust)
             for rest in logs - scenes
         ]
         return replace(
@@ -158,7 +161,7 @@ class Light:
             gain = np.maximum(gain, [np.quantile(bound, 0.9) if len(bound) else -np.inf for bound in bounds])
             return Lighting(tone, gain, scene)
         if _spread_of(_brightness(rest), clear) > self.most_uneven:
-            local, uneven = _field(rest - gain, trust, clipped, seen)
+            local, uneven = _field(log, rest - gain, trust, clipped, seen)
             gain = gain + local if uneven > self.most_uneven else gain
         return Lighting(tone, gain, scene)
 
@@ -177,7 +180,7 @@ class Light:
     def _tone(self, log: Array, scene: Array, trust: Array) -> float:
         """The ratio of contrasts between flat patches that are near each other, and so in one light."""
         seen, known = _brightness(log), _brightness(scene)
-        flat = trust * (np.maximum(_range(seen, 3), _range(known, 3)) < _STEP)
+        flat = trust * (np.maximum(arrays.local_range(seen, 3), arrays.local_range(known, 3)) < _STEP)
         ratios, weights = [], []
         for first, second in ((np.s_[:, 6:], np.s_[:, :-6]), (np.s_[6:], np.s_[:-6])):
             contrast, weight = known[first] - known[second], np.minimum(flat[first], flat[second])
@@ -198,10 +201,6 @@ def _brightness(log: Array) -> Array:
 
 def _slopes(log: Array) -> Array:
     return np.concatenate(arrays.slopes(_brightness(log)), axis=None)
-
-
-def _range(picture: Array, side: int) -> Array:
-    return cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
 
 
 def _trust(errors: Array) -> Array:
@@ -228,7 +227,7 @@ def _spread_of(values: Array, weight: Array) -> float:
     return float(high - low)
 
 
-def _field(rest: Array, trust: Array, clipped: Array, seen: Array) -> tuple[Array, float]:
+def _field(log: Array, rest: Array, trust: Array, clipped: Array, seen: Array) -> tuple[Array, float]:
     """The uneven part of the light and its range, from what the scene and the even part leave unexplained."""
     told = (~clipped).astype(np.float32)
     channels = _brightness(told)
@@ -237,12 +236,14 @@ def _field(rest: Array, trust: Array, clipped: Array, seen: Array) -> tuple[Arra
     seen = seen & (channels > 0)
     usable = (arrays.brightest(np.abs(hue)) < _MOST_HUE) & (np.abs(brightness) < _MOST_SHADE)
     steps = cv2.medianBlur(brightness, 5)
-    height = _range(steps, 7)
-    sharp = (height > _STEP) & (cv2.magnitude(*arrays.slopes(steps)) > 0.27 * height)
+    height = arrays.local_range(steps, 7)
+    steep = cv2.magnitude(*arrays.slopes(steps)) > np.minimum(0.27 * height, 0.7 * _STEP)
+    steep &= arrays.local_range(_brightness(log), 3) > _STEP / 2
+    sharp = arrays.grown(steep & (height > _STEP), 1)  # grown, so that an outline has no gaps
     surfaces = _surfaces(brightness, seen, sharp)
     weight = trust * (usable & surfaces)
     filled = _spread(brightness, weight)
-    own = usable & seen & (surfaces | arrays.grown(sharp, 1)) & (trust > 0.1)
+    own = usable & seen & (surfaces | sharp) & (trust > 0.1)
     shade = arrays.blur(_median(np.where(own, brightness.clip(filled.min(), filled.max()), filled)), 0.5)
     return shade[..., None] + _spread(hue, weight * (channels > 0.9), finest=3), _spread_of(shade, weight)
 
@@ -258,7 +259,7 @@ def _surfaces(brightness: Array, seen: Array, sharp: Array) -> Array:
     levels = np.bincount(regions.ravel(), brightness.ravel(), count) / np.maximum(areas, 1)
     rim = arrays.grown(np.pad(~seen, 1, constant_values=True), 1)[1:-1, 1:-1]
     contact, wide = np.bincount(regions[rim], minlength=count), np.zeros(count, bool)
-    wide[regions[cv2.distanceTransform(inside, cv2.DIST_L2, 3) > 0.1 * _SIDE]] = True
+    wide[regions[cv2.distanceTransform(inside, cv2.DIST_L2, 3) > 0.08 * _SIDE]] = True
     kept, areas[0] = wide & (contact > 0.1 * _SIDE), 0
     kept[np.argmax(areas)] = True
     low, high = levels[kept].min(), levels[kept].max()
