@@ -163,9 +163,7 @@ class View:
         if match.score < 0.8 * marks.lowest:
             if fault := self._turned_fault(rgb, match.score + marks.flip_gain):
                 return UNMOVED, fault
-            far = marks.search(edges, far=True)
-            if far.score >= 0.85 * marks.usual and far.merit > match.score + 0.15 + marks.least_gain:
-                match = far
+            match = marks.locate_far(edges, match)
         if marks.is_unrelated(match.score):
             return UNMOVED, faults.UNRELATED
         return match.pose, faults.moved_too_far(match.pose)

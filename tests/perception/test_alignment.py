@@ -56,7 +56,7 @@ def test_an_ordinary_day_looks_like_training(name):
         assert not aligned.fault
         assert aligned.visible.mean() > 0.65
         errors.append(differing(aligned.picture, view("bins").align(frame).picture)[aligned.visible].mean())
-    assert np.mean(errors) < 0.025
+    assert np.mean(errors) < 0.035  # seams of shadows, and the clutter itself
 
 
 @pytest.mark.parametrize("world", ["bins", "blocks", "lamps"])

@@ -128,13 +128,23 @@ class Landmarks:
         if not self.matchable or unmoved.score >= self.usual - self.least_gain / 2:
             return unmoved
         best = self.best(edges)
-        if best.merit <= unmoved.score + self.least_gain or not self.bears_out(best):
-            return unmoved
-        if self.bears_out(unmoved) and np.hypot(*motion(best.pose)[:2]) > _NEAR_SHIFT:
-            # A pattern repeats. Shifting it may only have passed over what a hand hides, and left the hand.
-            left = self.new_edges(edges, best.pose)
-            return best if left <= max(self.most_new, self.new_edges(edges, UNMOVED) / 2) else unmoved
-        return best
+        gains = best.merit > unmoved.score + self.least_gain and self.bears_out(best)
+        return best if gains and not self._is_a_repeat(edges, best, unmoved) else unmoved
+
+    def locate_far(self, edges: list[Array], near: Match) -> Match:
+        """A pose well past what is corrected, if it is clearly better than `near`; otherwise `near`."""
+        far = self.search(edges, far=True)
+        gains = far.score >= 0.85 * self.usual and far.merit > near.score + 0.15 + self.least_gain
+        return far if gains and not self._is_a_repeat(edges, far, near) else near
+
+    def _is_a_repeat(self, edges: list[Array], match: Match, near: Match) -> bool:
+        """Whether a long shift only passes over a part of a pattern that a hand hides: the hand remains."""
+        if self.is_unrelated(near.score) or np.hypot(*motion(match.pose)[:2]) <= _NEAR_SHIFT:
+            return False
+        level = self._levels[1]
+        left_out = level.warped(np.ones_like(level.mass), np.linalg.inv(match.pose)) < 0.5
+        remaining = self.new_edges(edges, match.pose) + np.mean(_strong(edges[1]) & self.bare & left_out)
+        return bool(remaining > max(self.most_new, self.new_edges(edges, near.pose) / 2))
 
     def best(self, edges: list[Array]) -> Match:
         """The best pose near the training view's, however little it gains."""

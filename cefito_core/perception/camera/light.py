@@ -253,18 +253,22 @@ def _surfaces(brightness: Array, seen: Array, sharp: Array) -> Array:
 
     A strip along that edge counts if it is lit as the brightest of those is: it lies beside a shadow.
     """
-    inside = (seen & ~sharp).astype(np.uint8)
-    count, regions = cv2.connectedComponents(inside, connectivity=4)
+    depth = cv2.distanceTransform((~sharp).astype(np.uint8), cv2.DIST_L2, 3)
+    # Regions do not join through a narrow passage, such as a sleeve that has the colour of a bin.
+    count, regions = cv2.connectedComponents((seen & (depth > 3)).astype(np.uint8), connectivity=4)
     areas = np.bincount(regions.ravel(), minlength=count)
     levels = np.bincount(regions.ravel(), brightness.ravel(), count) / np.maximum(areas, 1)
     rim = arrays.grown(np.pad(~seen, 1, constant_values=True), 1)[1:-1, 1:-1]
     contact, wide = np.bincount(regions[rim], minlength=count), np.zeros(count, bool)
-    wide[regions[cv2.distanceTransform(inside, cv2.DIST_L2, 3) > 0.08 * _SIDE]] = True
+    wide[regions[depth > 0.08 * _SIDE]] = True
     kept, areas[0] = wide & (contact > 0.1 * _SIDE), 0
     kept[np.argmax(areas)] = True
     low, high = levels[kept].min(), levels[kept].max()
     kept |= (contact**2 > areas) & (levels > (low + high) / 2) & (levels < high + 0.1)
-    return np.asarray(kept[regions] & (regions > 0))
+    # Objects cut a shadow into pieces. A piece is lit as the rest of it is.
+    roomy = np.isin(np.arange(count), regions[depth > 0.055 * _SIDE])
+    kept |= roomy & (levels > low - _STEP) & (levels < high + _STEP)
+    return arrays.grown(kept[regions] & (regions > 0), 3) & seen & ~sharp
 
 
 def _spread(values: Array, weight: Array, finest: int = 1) -> Array:
