@@ -1,0 +1,132 @@
+"""Fixtures, such as doors, lamps and dials: a few looks in one spot, read by a linear classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from torch import Tensor
+
+from cefito_core.learning.perception.looks import find_looks
+from cefito_core.learning.perception.ridge import Ridge, fit_ridge
+from cefito_core.learning.perception.sites import Changes, Site
+from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps
+
+_LEAST_SPREAD = 0.11  # new states are read less well than episodes that repeat the same jobs
+_READABLE = 0.85  # the share of frames, from episodes left out, that must be read as they were marked
+_REGULAR = 0.9  # for a toggle, the share of steps that must change it or leave it as their skill does
+
+
+@dataclass(frozen=True, eq=False)
+class FoundFixture:
+    """shown: [frames], its look in each. skills: those that were seen to change it.
+
+    sets: they leave it in looks of their own, and do not toggle it.
+    """
+
+    cells: Flags
+    shown: Ints
+    skills: frozenset[int]
+    sets: bool
+    ridge: Ridge
+
+    @property
+    def spread(self) -> float:
+        """Of the outputs around 0 and 1, on episodes left out."""
+        known = self.shown != NONE
+        misses = self.ridge.outputs[known].clip(0, 1) - np.eye(self.shown.max() + 1)[self.shown[known]]
+        return max(_LEAST_SPREAD, float(np.sqrt((misses**2).sum(axis=1).mean() / 2)))
+
+    @property
+    def accuracy(self) -> float:
+        """On episodes left out, over the looks that more than one episode shows."""
+        known = self.shown != NONE
+        return float((self.ridge.outputs.argmax(axis=1) == self.shown)[known].mean())
+
+
+class FixtureFinder:
+    """unreadable: the skills that change some site in a way that could not be read."""
+
+    def __init__(self, grids: Tensor, steps: Steps, changes: Changes) -> None:
+        self._grids, self._steps, self._changes = grids.flatten(1, 2), steps, changes
+        self.unreadable: set[int] = set()
+
+    def toggles(self, skills: Sequence[int]) -> list[FoundFixture]:
+        """What these skills switch back and forth. Noise does not pass: each skill must be regular."""
+        found: list[FoundFixture] = []
+        for skill in skills:
+            for site in self._changes.turning(skill):
+                fixture = self._at(site)
+                if fixture and self._is_regular(fixture, skill):
+                    found.append(fixture)
+                    changed = self._changed(fixture.shown)
+                    self._changes.explained[np.ix_(changed, self._changes.around(fixture.cells))] = True
+        return found
+
+    def others(self, skills: Sequence[int]) -> list[FoundFixture]:
+        """What these skills leave in a look of their own."""
+        fixtures = {site: self._at(site) for site in self._changes.setting(skills)}
+        self.unreadable |= {skill for site, fixture in fixtures.items() if not fixture for skill in site.skills}
+        return [fixture for fixture in fixtures.values() if fixture and self._lasts(fixture)]
+
+    def joined(self, fixtures: Sequence[FoundFixture]) -> list[FoundFixture]:
+        """One fixture for those that change together, such as the two ends of a sliding door."""
+        fixtures = list(fixtures)
+        for one, other in combinations(fixtures, 2):
+            if one.skills & other.skills and (shown := _joint(one.shown, other.shown)) is not None:
+                both = self._fitted(one.cells | other.cells, shown, one.skills | other.skills, one.sets and other.sets)
+                return self.joined([both, *(kept for kept in fixtures if kept not in (one, other))])
+        return fixtures
+
+    def _at(self, site: Site) -> FoundFixture | None:
+        shown, _ = find_looks(self._features(site.cells), self._steps, site)
+        if shown.max() < 1:
+            return None
+        fixture = self._fitted(site.cells, shown, frozenset(site.skills), bool(site.setting))
+        own, read = self._steps.of_skills(site.skills), fixture.ridge.outputs.argmax(axis=1)
+        few = len(np.unique(self._steps.episode[own])) < 3  # then an episode left out takes a look with it
+        return fixture if self._changed(shown if few else read)[own].mean() > 0.5 and (few or fixture.accuracy > _READABLE) else None
+
+    def _fitted(self, cells: Flags, shown: Ints, skills: frozenset[int], sets: bool) -> FoundFixture:
+        features, episode = self._features(cells), self._steps.frame_episode
+        ridge = fit_ridge(features, shown, episode)
+        # What the other episodes plainly contradict was marked by a misnamed step.
+        wrong = (ridge.outputs.argmax(axis=1) != shown) & (ridge.outputs.max(axis=1) > 0.8) & (shown != NONE)
+        if wrong.any() and all(wrong[shown == look].mean() < 0.2 for look in range(shown.max() + 1)):
+            ridge = fit_ridge(features, np.where(wrong, NONE, shown), episode)
+        return FoundFixture(cells, shown, skills, sets, ridge)
+
+    def _features(self, cells: Flags) -> Tensor:
+        return self._grids[:, cells].flatten(1).float()
+
+    def _changed(self, shown: Ints) -> Flags:
+        before, after = shown[self._steps.before], shown[self._steps.after]
+        return np.asarray((before != after) & (before != NONE) & (after != NONE))
+
+    def _is_regular(self, fixture: FoundFixture, skill: int) -> bool:
+        steps, read = self._steps, fixture.ridge.outputs.argmax(axis=1)
+        changed, skills = self._changed(read)[~steps.failed], steps.skill[~steps.failed]
+        usually = np.bincount(skills, changed) > np.bincount(skills) / 2
+        clear = fixture.spread < 0.2 and changed[skills == skill].mean() >= _REGULAR - 0.1
+        return bool(clear and (changed == usually[skills]).mean() > _REGULAR and fixture.shown.max() < 4)
+
+    def _lasts(self, fixture: FoundFixture) -> bool:
+        """The arm stays where a skill ended only until the next one, whichever that is."""
+        steps = self._steps
+        own = steps.of_skills(sorted(fixture.skills))
+        following = np.flatnonzero(own[:-1] & ~own[1:] & (steps.episode[:-1] == steps.episode[1:])) + 1
+        return not len(following) or bool(self._changed(fixture.shown)[following].mean() < 0.75)
+
+
+def _joint(one: Ints, other: Ints) -> Ints | None:
+    """The looks of both together, if those are hardly more than either has."""
+    known = (one != NONE) & (other != NONE)
+    _, pair, counts = np.unique(np.column_stack([one, other])[known], axis=0, return_inverse=True, return_counts=True)
+    common = counts > 0.01 * known.sum()
+    if not 1 < common.sum() <= max(one.max(), other.max()) + 2:
+        return None
+    shown = np.full(len(one), NONE)
+    shown[known] = np.where(common, common.cumsum() - 1, NONE)[pair.ravel()]
+    return shown

@@ -1,0 +1,140 @@
+"""A dataset's frames as grids of features. Each is encoded once, and kept on disk for `--from`."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from rich.progress import track
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from cefito_core.bundle.preprocess import in_camera_order
+from cefito_core.console import console
+from cefito_core.data.episodes import Dataset, Frame
+from cefito_core.data.media.frames import read_frames
+from cefito_core.files import atomic_file, cache_folder
+from cefito_core.learning.perception.encoder import GridEncoder, VectorEncoder
+from cefito_core.learning.perception.steps import at_most
+from cefito_core.perception.alignment import View
+from cefito_core.perception.reader import cropped
+from cefito_core.perception.scene import CELL, Crop
+from cefito_core.settings import Settings
+
+FORMAT_VERSION = 1  # part of the cache folder's name
+_SIDE = 224  # of a square picture with as many pixels as each camera gets
+_SAMPLE = 48  # frames from which the views and the principal components are fitted
+
+
+@dataclass(frozen=True)
+class Optics:
+    """The way from the cameras' frames to a grid. Feature vectors have no `views`."""
+
+    views: Sequence[View]
+    encoder: GridEncoder | VectorEncoder
+    rows: int
+    widths: tuple[int, ...]
+    crop: Crop | None = None
+
+    def strip(self, frames: Sequence[NDArray[Any]]) -> Tensor:
+        """The encoder's input."""
+        if not self.views:
+            return torch.from_numpy(np.concatenate(frames))[None].float()
+        pairs = zip(self.views, frames, strict=True)
+        return torch.from_numpy(np.hstack([view.align(cropped(rgb, self.crop)).picture for view, rgb in pairs]))[None]
+
+
+class Footage:
+    """`names` gives each frame the name of its content, which `grids` takes."""
+
+    @torch.no_grad()
+    def __init__(
+        self,
+        dataset: Dataset,
+        frames: Sequence[Frame],
+        settings: Settings,
+        device: torch.device,
+        optics: Optics | None = None,
+    ) -> None:
+        self.names: dict[Frame, str] = {}
+        self._grids: dict[str, Tensor] = {}
+        if optics is None:
+            chosen = [frames[n] for n in at_most(np.arange(len(frames)), _SAMPLE)]
+            sample = [in_camera_order(seen, dataset.cameras) for _, seen in read_frames(dataset, chosen)]
+            optics = _unfitted(sample, settings, dataset.kind == "pictures")
+            optics.encoder.to(device)
+            raw = torch.cat([optics.encoder.raw(optics.strip(views).to(device)) for views in sample])
+            optics.encoder.fit(raw)
+            self._grids = dict(zip(map(_name, sample), optics.encoder.reduce(raw).half().cpu(), strict=True))
+        self.optics, self._folder = optics, _cache_of(optics)
+        optics.encoder.to(device)
+        contents = read_frames(dataset, frames)
+        for frame, seen in track(contents, f"Encoding {len(frames)} frames", len(frames), console=console):
+            views = in_camera_order(seen, dataset.cameras)
+            name = self.names[frame] = _name(views)
+            if not self.has(name):
+                self._grids[name] = optics.encoder(optics.strip(views).to(device))[0].half().cpu()
+            if optics.views and not (self._folder / name).exists():
+                with atomic_file(self._folder / name) as draft:
+                    draft.write_bytes(save({"grid": self._grids[name].contiguous()}))
+        optics.encoder.cpu()
+
+    def has(self, name: str) -> bool:
+        """Whether the frame is encoded, here or in the cache."""
+        if name not in self._grids:
+            try:
+                self._grids[name] = load_file(self._folder / name)["grid"].clone()
+            except OSError:
+                return False
+            except SafetensorError:  # damaged: the picture gives it back
+                (self._folder / name).unlink(missing_ok=True)
+                return False
+        return True
+
+    def take_grids(self, names: Sequence[str]) -> Tensor:
+        """float16 [frames, rows, columns, channels]. They are handed over, so as not to be in memory twice."""
+        grids = torch.empty(len(names), *self._grids[names[0]].shape, dtype=torch.float16)
+        for row, name in zip(grids, names, strict=True):
+            row.copy_(self._grids.pop(name))
+        return grids
+
+
+def _unfitted(sample: Sequence[Sequence[NDArray[Any]]], settings: Settings, pictures: bool) -> Optics:
+    if not pictures:
+        encoder = VectorEncoder(sum(map(len, sample[0])))
+        return Optics((), encoder, 1, (encoder.size,))
+    left, top, right, bottom = settings.crop or (0, 0, 1, 1)
+    shapes = [rgb.shape[1] * (right - left) / rgb.shape[0] / (bottom - top) for rgb in sample[0]]
+    rows = _even((settings.image_size or _SIDE) / CELL / math.sqrt(np.mean(shapes)))
+    widths = tuple(_even(rows * shape) for shape in shapes)
+    views = [
+        View.fit([cropped(views[camera], settings.crop) for views in sample], (CELL * width, CELL * rows))
+        for camera, width in enumerate(widths)
+    ]
+    return Optics(views, GridEncoder(settings), rows, widths, settings.crop)
+
+
+def _even(cells: float) -> int:
+    return max(4, 2 * round(cells / 2))
+
+
+def _name(views: Sequence[NDArray[Any]]) -> str:
+    return hashlib.sha256(b"".join(view.tobytes() for view in views)).hexdigest()[:32]
+
+
+def _cache_of(optics: Optics) -> Path:
+    identity = hashlib.sha256()
+    for weights in optics.encoder.state_dict().values():
+        identity.update(weights.cpu().numpy().tobytes())
+    for view in optics.views:
+        for _, array in sorted(view.to_arrays().items()):
+            identity.update(array.tobytes())
+    return cache_folder() / f"grids-v{FORMAT_VERSION}" / identity.hexdigest()[:20]

@@ -1,0 +1,137 @@
+"""Where a skill always changes the picture, and how. The arm, which may be anywhere, averages out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import ndimage
+from scipy.sparse.csgraph import connected_components
+from torch import Tensor
+
+from cefito_core.learning.perception.steps import Flags, Floats, Ints, Steps, at_most
+
+_MOST_EXAMPLES = 40
+_MOST_STEPS = 600
+_FAINTEST = 0.12  # of a skill's strongest change, for a further site
+_EDGE = 0.2  # of a site's strongest change, where it ends
+_RELATED = 0.3  # the cosine from which two changes are of one fixture
+_MINOR = 0.15  # of the energy of a site's main direction of change
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """cells: [cells of the grid]. directions: [n, cells * channels], orthonormal, along which it changes.
+
+    setting: the skills that leave it in one look. skills: all that were seen to change it.
+    """
+
+    cells: Flags
+    directions: Tensor
+    setting: tuple[int, ...]
+    skills: tuple[int, ...]
+
+
+class Changes:
+    """explained: [steps, cells], the changes that are accounted for already."""
+
+    def __init__(self, grids: Tensor, steps: Steps, explained: Flags) -> None:
+        self.shape = tuple(grids.shape[1:3])
+        self._grids, self._steps, self.explained = grids.flatten(1, 2), steps, explained
+        self._sample = at_most(np.arange(len(steps)), _MOST_STEPS)
+        changes = (self._between(steps.before[[step]], steps.after[[step]])[0] for step in self._sample)
+        self._energy = torch.stack([change.square().sum(dim=1) for change in changes]).numpy()
+        self._least = 0.01 * float(np.median(self._energy.max(axis=1)))
+
+    def turning(self, skill: int) -> Iterator[Site]:
+        """The sites that the skill changes one way and back, or round: toggles and dials without a stop."""
+        if self._steps.of_skills([skill]).sum() < 3:
+            return
+        change, floor = self._of(skill, _MOST_EXAMPLES // 2)
+        products = torch.einsum("icd,jcd->cij", change, change).numpy()
+        pairs = products[:, *np.triu_indices(len(change), 1)]
+        either_way, energy = np.median(np.abs(pairs), axis=1), np.median(products.diagonal(0, 1, 2), axis=1)
+        open_ = (either_way > 0.42 * energy) & (pairs.mean(axis=1) < 0.4 * either_way)
+        open_ &= either_way > max(floor, _FAINTEST * either_way.max())
+        while open_.any():
+            seed = int((either_way * open_).argmax())
+            centred = self._energy - self._energy.mean(axis=0)
+            together = centred.T @ centred[:, seed] / (np.linalg.norm(centred, axis=0) * np.linalg.norm(centred[:, seed]) + 1e-9)
+            cells = self._patch((together > 0.8) & (either_way > _EDGE * either_way[seed]), seed)
+            open_ &= ~self.around(cells)
+            yield Site(cells, _main_directions(change[:, cells].flatten(1)), (), (skill,))
+
+    def setting(self, skills: Sequence[int]) -> list[Site]:
+        """The sites that these skills change alike each time. Changes that undo each other share one."""
+        effects = [(skill, *effect) for skill in skills for effect in self._effects(skill)]
+        related = np.eye(len(effects), dtype=bool)
+        for one, other in zip(*np.triu_indices(len(effects), 1), strict=True):
+            (_, cells, mean, power), (_, other_cells, other_mean, other_power) = effects[one], effects[other]
+            if (both := cells & other_cells).any():
+                cosine = float((mean[both] * other_mean[both]).sum()) / np.sqrt(power[cells].sum() * other_power[other_cells].sum())
+                subjects = {self._steps.phrases[effects[number][0]].subject for number in (one, other)}
+                related[one, other] = abs(cosine) > _RELATED / (2 if len(subjects) == 1 and all(subjects) else 1)
+        count, groups = connected_components(related)
+        sites = []
+        for group in range(count):
+            members, masks, means, _ = zip(*(effects[n] for n in np.flatnonzero(groups == group)), strict=True)
+            cells, own = np.any(masks, axis=0), tuple(dict.fromkeys(members))
+            templates = torch.stack([mean[cells].flatten() for mean in means])
+            sites.append(Site(cells, _main_directions(templates / templates.norm(dim=1, keepdim=True)), own, own))
+        return sites
+
+    def around(self, cells: Flags) -> Flags:
+        """`cells` and their neighbours. The values of a feature vector have none."""
+        if self.shape[0] == 1:
+            return cells
+        return np.asarray(ndimage.binary_dilation(cells.reshape(self.shape), np.ones((3, 3)))).ravel()
+
+    def _effects(self, skill: int) -> Iterator[tuple[Flags, Tensor, Floats]]:
+        """Each patch that the skill changes, with the mean change and its energy less that of noise."""
+        change, floor = self._of(skill, _MOST_EXAMPLES)
+        if (count := len(change)) < 2:
+            return
+        mean, energy = change.mean(dim=0), change.square().sum(dim=2).mean(dim=0).numpy()
+        power = (count * mean.square().sum(dim=1).numpy() - energy) / (count - 1)
+        by_chance = min(0.6, 2 / np.sqrt(count * (count - 1)))
+        sure = power > by_chance * energy
+        open_ = sure & (power > max(floor, _FAINTEST * power.max()))
+        while open_.any():
+            seed = int((power * open_).argmax())
+            cells = self._patch(sure & (power > _EDGE * power[seed]), seed)
+            if power[seed] >= power[cells].max():  # else it is the fringe of a stronger one
+                yield cells, mean, power
+            open_ &= ~cells
+
+    def _of(self, skill: int, most: int) -> tuple[Tensor, float]:
+        """The unexplained change [examples, cells, channels], and the energy under which it is no news."""
+        steps = self._steps
+        own = at_most(np.flatnonzero(steps.of_skills([skill])), most)
+        before, after = steps.before[own], steps.after[own]
+        if len(own) == 1:  # the frames around a lone step show the same change, with the arm elsewhere
+            beside = np.clip(own + np.array([-1, 1]), 0, len(steps) - 1)
+            inside = steps.episode[beside] == steps.episode[own]
+            wide = np.where(inside, [steps.before[beside[0]], steps.after[beside[1]]], [*before, *after])
+            if inside.any() and (wide != [*before, *after]).any():
+                own, before, after = own.repeat(2), np.append(before, wide[0]), np.append(after, wide[1])
+        change, explained = self._between(before, after), torch.from_numpy(self.explained[own])
+        accounted = (change.square().sum(dim=2) * explained).amax(dim=1).median() if len(own) else 0
+        return change * ~explained[..., None], max(self._least, _EDGE * float(accounted))
+
+    def _between(self, before: Ints, after: Ints) -> Tensor:
+        return self._grids[after].float() - self._grids[before]
+
+    def _patch(self, cells: Flags, seed: int) -> Flags:
+        """Those of `cells` that hang together with `seed`."""
+        cells = cells | (np.arange(len(cells)) == seed)
+        if self.shape[0] == 1:
+            return cells
+        patches = ndimage.label(cells.reshape(self.shape), np.ones((3, 3)))[0].ravel()
+        return np.asarray(patches == patches[seed])
+
+
+def _main_directions(changes: Tensor) -> Tensor:
+    _, sizes, directions = torch.linalg.svd(changes, full_matrices=False)
+    return directions[sizes**2 > _MINOR * sizes[0] ** 2]
