@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import io
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +16,7 @@ from cefito_core.bundle.folder import read_part
 from cefito_core.bundle.manifest import PERCEPTION, Manifest
 from cefito_core.errors import BundleError
 from cefito_core.perception.belief import Perceiver
+from cefito_core.perception.reader import Reader
 
 
 class StoredPerceiver(Perceiver, Protocol):
@@ -30,12 +30,13 @@ def open_perceiver(folder: Path, manifest: Manifest, run: Callable[..., list[Any
     (graph,) = manifest.graphs
     if manifest.fact_reader:
         return FactReading(manifest, functools.partial(run, graph))
+    return Reader(manifest.perception, read_arrays(folder, manifest), functools.partial(run, graph))
+
+
+def read_arrays(folder: Path, manifest: Manifest) -> dict[str, NDArray[Any]]:
     content = read_part(folder, manifest, PERCEPTION)
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-            arrays = dict(stored)
+            return dict(stored)
     except (ValueError, OSError, TypeError) as error:
         raise BundleError(f"{folder / PERCEPTION} holds more than plain arrays. Train it again.") from error
-    reader = importlib.import_module("cefito_core.perception.reader")
-    perceiver: StoredPerceiver = reader.Reader(manifest.perception, arrays, functools.partial(run, graph))
-    return perceiver

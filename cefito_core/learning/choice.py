@@ -1,4 +1,4 @@
-"""Train the model that the recipe names, or with `auto` the one that the validation episodes support."""
+"""Train the model that the recipe names, or with `auto` `facts` wherever steps leave lasting marks."""
 
 from __future__ import annotations
 
@@ -18,9 +18,7 @@ from cefito_core.learning.sequence.training import TrainedSequence, train_sequen
 from cefito_core.recipe import on_top_of
 from cefito_core.settings import Settings
 
-_FEWEST_VALIDATION_STEPS = 10  # with fewer, no lead over `facts` could be told from luck
-# The share of validation requests that `robot` must solve to replace facts that are usable, or are not.
-_TO_BEAT = {True: 0.8, False: 0.5}
+_FEWEST_VALIDATION_STEPS = 10  # with fewer, the sequence model cannot tell when to refuse
 
 
 @dataclass(frozen=True)
@@ -60,56 +58,25 @@ def train_model(job: Job, settings: Settings) -> TrainedFacts | TrainedSequence 
     facts = _facts(job, settings)
     settled, why = job.processes.from_main(facts_settle_it(facts, job) if facts else (True, ""))
     console.print(why)
-    if settled:
-        return facts
-    # Its checkpoint says `auto`, so that a resumed run still compares the two.
-    sequence = _sequence(job, robot.model_copy(update={"model": "auto"}))
-    if facts is None or sequence is None:
-        return None
-    wins, why = robot_wins(facts, sequence)
-    console.print(why)
-    return sequence if wins else facts
+    return facts if settled else _sequence(job, robot)
 
 
 def facts_settle_it(facts: TrainedFacts, job: Job) -> tuple[bool, str]:
     """Whether to keep `facts` without training `robot`, and why."""
     known = job.dataset.knowledge
-    predicted = f"it predicts {facts.explained:.0%} of the validation steps"
     if known.needs or known.not_while:
         return True, "Keeping recipe facts: only it obeys the preconditions in skills.yaml."
-    if not facts.lasting:
-        return (
-            False,
-            f"The steps leave no lasting facts in the pictures ({predicted}). Training recipe robot.",
-        )
-    if _is_whole(facts):
-        return True, f"Keeping recipe facts: the steps leave lasting marks, and {predicted}."
-    if facts.verdict.usable and len(job.dataset.cameras) > 1:
-        return True, f"Keeping recipe facts: it reads each camera on its own, and {predicted}."
+    if facts.lasting or facts.verdict.usable:
+        return True, "Keeping recipe facts: the steps leave lasting marks."
     if sum(len(episode.steps) for episode in job.splits["val"]) < _FEWEST_VALIDATION_STEPS:
-        return True, "Keeping recipe facts: there are too few validation steps for robot to prove better."
-    return False, f"Recipe facts has gaps: {facts.verdict.summary} Training recipe robot to compare."
-
-
-def robot_wins(facts: TrainedFacts, robot: TrainedSequence) -> tuple[bool, str]:
-    """Goals in words and unseen states need `facts`, so `robot` has to be clearly better."""
-    solves = f"solves {robot.solved:.0%} of the validation requests"
-    if not facts.lasting and not facts.verdict.usable:
-        return True, f"Keeping recipe robot: the steps leave no lasting facts. It {solves}."
-    if robot.solved >= _TO_BEAT[facts.verdict.usable and facts.lasting]:
-        return True, f"Keeping recipe robot: it {solves}."
-    return False, f"Keeping recipe facts: robot {solves}, which is too few to replace it."
+        return True, "Keeping recipe facts: there are too few validation steps for robot to prove itself."
+    return False, "Keeping recipe robot: the steps leave no lasting marks in the pictures."
 
 
 def _facts(job: Job, settings: Settings) -> TrainedFacts | None:
     if not job.processes.is_main:
         return None
     return train_facts(job.dataset, job.splits, on_top_of("facts", settings), job.processes.device, job.base)
-
-
-def _is_whole(facts: TrainedFacts) -> bool:
-    domain = facts.manifest.domain
-    return facts.verdict.usable and domain is not None and not any(thing.blind for thing in domain.things)
 
 
 def _sequence(job: Job, settings: Settings) -> TrainedSequence | None:

@@ -11,7 +11,7 @@ from cefito_core.domain.variables import HAND
 from cefito_core.perception.belief import Belief
 from cefito_core.perception.peaks import SHOWS, find_peaks
 from cefito_core.perception.regions import Regions
-from cefito_core.perception.scene import Fixture, Kind, Scene
+from cefito_core.perception.scene import ABSENT, Fixture, Kind, Scene
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -78,8 +78,7 @@ class Interpreter:
             hidden = np.array([self._hides(place, belief.probabilities) for place in kind.places])
             (self._count if kind.counts else self._locate)(kind, peaks[number], where, hidden, belief)
         if visible is not None:
-            lost = self.cells @ ~visible.ravel() * 1.0
-            for variable in np.flatnonzero(lost):
+            for variable in np.flatnonzero(self.cells @ ~visible.ravel()):
                 cells = self.cells[variable]
                 is_fixture = any(fixture.variable == variable for fixture in scene.fixtures)
                 if (cells & ~visible.ravel()).sum() > is_fixture * _MOST_UNSEEN * cells.sum():
@@ -115,7 +114,8 @@ class Interpreter:
     def _locate(self, kind: Kind, peaks: _Peaks, where: Floats, hidden: Floats, belief: Belief) -> None:
         assert kind.variable is not None and belief.positions is not None
         facts, total = self.facts(kind.variable), 1 + peaks.odds.sum()
-        belief.probabilities[facts] = (peaks.odds @ where + hidden / max(1.0, hidden.sum())) / total
+        unseen = hidden + (np.array(kind.places) == ABSENT)
+        belief.probabilities[facts] = (peaks.odds @ where + unseen / max(1.0, unseen.sum())) / total
         belief.hidden[facts] = (hidden > 0.5) & (total < 2)
         for at, shares in zip(peaks.at[::-1], where[::-1], strict=True):
             belief.positions[facts][shares > 0.2] = at

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from cefito_core.perception.alignment import Aligned, View
 from cefito_core.perception.belief import Belief, Disturbance
+from cefito_core.perception.colours import FINE, Palette, around, colours_of, shrunk
 from cefito_core.perception.interpreter import Flags, Floats, Interpreter
+from cefito_core.perception.peaks import SHOWS, find_peaks
 from cefito_core.perception.scene import CELL, Crop, Scene
 
 WORKSPACE = "workspace"  # the name of the array that marks the cells where skills work
@@ -23,28 +25,28 @@ Array = NDArray[Any]
 
 
 class Reader:
-    """Implements `Perceiver`. run: the network, from a strip of pictures to maps, looks and strangeness."""
+    """Implements `Perceiver`. run: the network, from a strip of pictures to maps and looks."""
 
     def __init__(self, stored: Mapping[str, Any], arrays: Mapping[str, Array], run: Callable[[Array], Sequence[Array]]) -> None:
         self.scene, self._run = Scene.model_validate(stored), run
         self._interpreter, self._workspace = Interpreter(self.scene), arrays[WORKSPACE]
         self._views = views_of(arrays)
+        self._palette = Palette.from_arrays(arrays) if self._views else None
         self._lefts = np.cumsum([0, *self.scene.widths])
 
     def perceive(self, views: Sequence[Array]) -> Belief:
         if not self._views:
-            maps, looks, strangeness = self._run(np.concatenate(views, axis=-1).astype(np.float32).reshape(1, -1))
-            belief = self._interpreter.read(maps, looks)
-            odd = self.scene.wary and strangeness.max() > 1
-            return replace(belief, positions=None, disturbance=self._of_camera(0, "") if odd else None)
+            vector = np.concatenate(views, axis=-1).astype(np.float32).reshape(1, -1)
+            return replace(self._interpreter.read(*self._run(vector)), positions=None)
         pairs = zip(self._views, views, strict=True)
         aligned = [view.align(cropped(rgb, self.scene.crop)) for view, rgb in pairs]
-        maps, looks, strangeness = self._run(np.hstack([one.picture for one in aligned])[None])
+        strip = np.hstack([one.picture for one in aligned])
+        maps, looks = self._run(strip[None])
         visible = np.hstack([one.visible[CELL // 2 :: CELL, CELL // 2 :: CELL] for one in aligned])
         belief = self._interpreter.read(maps, looks, None if visible.all() else visible)
         assert belief.positions is not None
         faults = (self._of_camera(camera, one.fault) for camera, one in enumerate(aligned) if one.fault)
-        disturbance = next(faults, None) or self._strange((strangeness > 1) & visible, belief)
+        disturbance = next(faults, None) or self._strange(self._strange_cells(strip, maps) & visible, belief)
         positions = self._in_frames(belief.positions, aligned)
         return replace(belief, positions=positions, disturbance=disturbance if self.scene.wary else None)
 
@@ -55,6 +57,14 @@ class Reader:
 
     def _of_camera(self, camera: int, detail: str) -> Disturbance:
         return Disturbance("camera", camera, detail, tuple(range(len(self.scene.sizes))))
+
+    def _strange_cells(self, strip: Array, maps: Array) -> Flags:
+        assert self._palette is not None
+        colours, limit = colours_of(shrunk(strip)), self._palette.limit
+        kinds = zip(self.scene.kinds, maps, strict=False)
+        objects = around([(at, kind.reach) for kind, heat in kinds for at in find_peaks(heat, SHOWS)[:, :2]], colours.shape[:2])
+        strange = self._palette.strangeness(colours, objects, limit) > limit
+        return np.asarray(strange.reshape(self.scene.rows, FINE, -1, FINE).any(axis=(1, 3)))
 
     def _strange(self, strange: Flags, belief: Belief) -> Disturbance | None:
         for camera, part in enumerate(np.split(strange, self._lefts[1:-1], axis=1)):

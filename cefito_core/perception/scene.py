@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict
 
 CELL = 8  # pixels a side, after scaling
 
+ABSENT = "outside the scene"  # the place of an object that some episodes do without
+
 Point = tuple[float, float]
 Crop = tuple[float, float, float, float]
 
@@ -36,11 +38,13 @@ class Kind(_Frozen):
     """One object, or identical parts. The network has a map for each kind, in order, and last one for `held`.
 
     variable: of a single object, whose values are `places`. counts: of identical parts, one for each place.
-    places: names of places, of the objects that it can stand on, and `HAND`.
+    places: names of places, of the objects that it can stand on, `HAND` and `ABSENT`.
+    reach: how far from its centre it may show, in cells.
     """
 
     name: str
     places: tuple[str, ...]
+    reach: float
     variable: int | None = None
     counts: tuple[int, ...] = ()
 
@@ -63,7 +67,7 @@ class Scene(_Frozen):
 
     rows, widths: of the grid, and of each camera's part of it. A feature vector is one row.
     stacking: where an object lies relative to the one that it stands on.
-    wary: whether patches unlike any in training keep a picture from being read.
+    wary: whether a camera's fault, or a patch unlike any in training, keeps a picture from being read.
     """
 
     sizes: tuple[int, ...]

@@ -47,18 +47,6 @@ class LayerProbe:
             return self._settings.feature_depth or DEFAULT_DEPTH, self._settings.feature_grid
         return clearly_best(self._hits)
 
-    def other_depth(self) -> float | None:
-        """A depth that is clearly better than the default, whatever the grid of either.
-
-        A coarse grid only helps the probe to see one thing in several places, which a convolutional reader
-        does by itself.
-        """
-        hits: dict[Layer, Tensor] = {}
-        for (depth, _), found in sorted(self._hits.items(), key=lambda item: float(item[1].mean())):
-            hits[depth, None] = found
-        best = clearly_best(hits) if hits else _DEFAULT
-        return None if best == _DEFAULT else best[0]
-
     @cached_property
     def _hits(self) -> dict[Layer, Tensor]:
         settings = self._settings

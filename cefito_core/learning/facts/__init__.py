@@ -1,1 +1,1 @@
-"""Recipe `facts`: a reader of facts, and what each skill needs and does to them."""
+"""Recipe `facts`: perception and operators put together as a bundle."""

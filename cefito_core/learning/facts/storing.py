@@ -1,100 +1,87 @@
-"""A trained reader as the files of a bundle, and back again to go on training it."""
+"""What reads a cell's pictures as the files of a bundle, and back again to go on from it."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 from safetensors.torch import load, save
-from torch import Tensor, nn
+from torch import Tensor
 
 from cefito_core.bundle.folder import read_manifest, read_part, seal
-from cefito_core.bundle.manifest import Manifest
+from cefito_core.bundle.manifest import PERCEPTION, Manifest
+from cefito_core.bundle.perceivers import read_arrays
 from cefito_core.errors import BundleError
-from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.learning.export.tracing import export_module
-from cefito_core.learning.facts.areas import Areas
-from cefito_core.learning.facts.grids import Projection
-from cefito_core.learning.facts.oddities import Strangeness
-from cefito_core.learning.facts.reader import Reader, pool
-from cefito_core.learning.facts.steps import Recorded
-from cefito_core.learning.facts.witnesses import Witnesses
+from cefito_core.learning.perception.encoder import GridEncoder, VectorEncoder
+from cefito_core.learning.perception.footage import Optics
+from cefito_core.learning.perception.network import Network
+from cefito_core.learning.perception.steps import Recorded
+from cefito_core.perception.reader import views_of
+from cefito_core.perception.scene import Scene
 from cefito_core.planning.graphs import file_of
+from cefito_core.settings import Settings
 
 _WEIGHTS, _MEMORY = "weights.safetensors", "training.json"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 
 
-class ReaderGraph(nn.Module):
-    """Prepared pictures [cameras, size, size, 3], or a vector [1, size], to logits, maps and strangeness."""
+@dataclass(frozen=True)
+class Stored:
+    """arrays: for `perception.reader`. recorded: names the frames by their entries in the feature cache."""
 
-    def __init__(
-        self,
-        backbone: Backbone | None,
-        projection: Projection,
-        reader: Reader,
-        areas: Areas,
-        witnesses: Witnesses,
-        strangeness: Strangeness,
-    ) -> None:
-        super().__init__()
-        self.backbone, self.projection, self.reader = backbone, projection, reader
-        self.areas, self.witnesses, self.strangeness = areas, witnesses, strangeness
+    network: Network
+    optics: Optics
+    arrays: Mapping[str, NDArray[Any]]
+    recorded: Sequence[Recorded]
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features = observation if self.backbone is None else self.backbone(observation)
-        grids = self.projection(features.reshape(1, *self.strangeness.cells.mean.shape[:3], -1))
-        maps = self.areas(self.reader.maps(grids))
-        return self.witnesses(pool(maps), grids)[0], maps[0].permute(3, 0, 1, 2), self.strangeness(grids)[0]
+    def write(self, folder: Path, manifest: Manifest) -> None:
+        """Fill a draft folder with the graph, what `--from` needs, and last the manifest."""
+        views, rng = self.optics.views, np.random.default_rng(0)
+        shape = 1, manifest.input_size, sum(view.size[0] for view in views), 3
+        samples: list[list[Any]] = [
+            [rng.integers(256, size=shape, dtype=np.uint8) if views else rng.random(shape[:2], np.float32)]
+            for _ in range(2)
+        ]
+        (folder / file_of("detector")).write_bytes(export_module("detector", self.network.cpu(), samples))
+        np.savez_compressed(folder / PERCEPTION, **self.arrays)  # type: ignore[arg-type]
+        weights = self.network.state_dict().items()
+        own = {name: value.contiguous() for name, value in weights if not name.startswith(("encoder.backbone.", "fixtures."))}
+        (folder / _WEIGHTS).write_bytes(save(own))
+        memory = {"format_version": _FORMAT_VERSION, "steps": self.recorded if views else []}
+        (folder / _MEMORY).write_text(json.dumps(memory), encoding="utf-8")
+        seal(folder, manifest)
 
 
 @dataclass(frozen=True)
 class Earlier:
-    """What `--from` goes on from. `recorded` names the frames by their entries in the feature cache."""
+    """What `--from` goes on from. Of a bundle that has no detector, only the manifest is of use."""
 
     manifest: Manifest
-    projection: Projection
-    reader: Reader
-    recorded: list[Recorded]
-
-
-def write_bundle(folder: Path, manifest: Manifest, graph: ReaderGraph, recorded: Sequence[Recorded]) -> None:
-    """Fill a draft folder with the graph, what `--from` needs, and last the manifest."""
-    size, rng = manifest.input_size, np.random.default_rng(0)
-    samples: list[list[Any]] = [
-        [rng.integers(256, size=(len(manifest.cameras) or 1, size, size, 3), dtype=np.uint8)]
-        if graph.backbone
-        else [graph.projection.mean.numpy()[None] * rng.random((1, size), dtype=np.float32)]
-        for _ in range(2)
-    ]
-    (folder / file_of("reader")).write_bytes(export_module("reader", graph.cpu(), samples))
-    own = graph.reader.state_dict(prefix="reader.") | graph.projection.state_dict(prefix="projection.")
-    (folder / _WEIGHTS).write_bytes(save({name: value.contiguous() for name, value in own.items()}))
-    memory = {
-        "format_version": _FORMAT_VERSION,
-        "side": graph.reader.position.shape[0],
-        "parts": graph.reader.parts,
-        "steps": recorded if graph.backbone else [],
-    }
-    (folder / _MEMORY).write_text(json.dumps(memory), encoding="utf-8")
-    seal(folder, manifest)
+    optics: Optics | None = None
+    detector: Mapping[str, Tensor] = field(default_factory=dict)
+    kinds: Sequence[str] = ()
+    recorded: Sequence[Recorded] = ()
 
 
 def read_earlier(bundle: Path) -> Earlier:
     manifest = read_manifest(bundle)
+    if not manifest.perception:
+        return Earlier(manifest)
     memory = json.loads(read_part(bundle, manifest, _MEMORY))
     if memory["format_version"] > _FORMAT_VERSION:
         raise BundleError(f"{bundle} was trained by a newer release. Upgrade CEFITO to go on from it.")
-    weights = load(read_part(bundle, manifest, _WEIGHTS))
-    projection = Projection(weights.pop("projection.mean"), weights.pop("projection.basis"))
-    own = {name.removeprefix("reader."): value for name, value in weights.items()}
-    reader = Reader(len(own["place"]), memory["side"], *reversed(own["look.weight"].shape))
-    reader.vectors, reader.parts = nn.Parameter(torch.zeros_like(own["vectors"])), memory["parts"]
-    reader.load_state_dict(own)
-    steps = ((tuple(cell) if isinstance(cell, list) else cell for cell in step) for step in memory["steps"])
-    return Earlier(manifest, projection, reader, [Recorded._make(step) for step in steps])
+    weights, scene = load(read_part(bundle, manifest, _WEIGHTS)), Scene.model_validate(manifest.perception)
+    encoder, detector = (
+        {name.removeprefix(part): value for name, value in weights.items() if name.startswith(part)}
+        for part in ("encoder.", "detector.")
+    )
+    module = VectorEncoder(scene.vector_size) if scene.vector_size else GridEncoder(Settings(**manifest.settings))
+    module.load_state_dict(encoder, strict=False)
+    optics = Optics(views_of(read_arrays(bundle, manifest)), module, scene.rows, scene.widths, scene.crop)
+    return Earlier(manifest, optics, detector, [kind.name for kind in scene.kinds], list(map(Recorded._make, memory["steps"])))

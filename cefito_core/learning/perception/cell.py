@@ -6,24 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy import ndimage
 from torch import Tensor
 
 from cefito_core.domain.variables import Variable
-from cefito_core.learning.perception.detector import Detector
+from cefito_core.learning.perception.detector import Trainer
 from cefito_core.learning.perception.fixtures import FixtureFinder, FoundFixture
+from cefito_core.learning.perception.hiding import covers_of, optional_objects
 from cefito_core.learning.perception.kinds import moving_steps, named_candidates, unnamed_candidates
 from cefito_core.learning.perception.naming import Namer
 from cefito_core.learning.perception.objects import Objects, find_objects
 from cefito_core.learning.perception.places import Layout, find_places
 from cefito_core.learning.perception.sightings import Looker
 from cefito_core.learning.perception.sites import Changes
-from cefito_core.learning.perception.steps import NONE, Flags, Steps
+from cefito_core.learning.perception.steps import Flags, Steps
 from cefito_core.perception.regions import Regions
-from cefito_core.perception.scene import Fixture, Place, Scene
+from cefito_core.perception.scene import Place, Scene
 
-_UPDATES = 250  # of each of the detector's two rounds, for up to six kinds
 _FEWEST_TO_TELL = 3  # steps after which a skill that changes nothing visible is taken to change nothing
 
 
@@ -38,8 +37,8 @@ class Cell:
     workspace: Flags
 
 
-def learn_cell(grids: Tensor, steps: Steps, widths: Sequence[int], device: torch.device, effort: float = 1.0) -> Cell:
-    """grids: [frames, rows, columns, channels]. widths: each camera's columns. effort: scales the updates."""
+def learn_cell(grids: Tensor, steps: Steps, widths: Sequence[int], trainer: Trainer) -> Cell:
+    """grids: [frames, rows, columns, channels]. widths: each camera's columns."""
     shape, camera_of = grids.shape[1:3], np.repeat(np.arange(len(widths)), widths)
     looker = Looker(grids, steps, widths) if shape[0] > 1 else None
     candidates = named_candidates(looker, steps) if looker else []
@@ -53,23 +52,24 @@ def learn_cell(grids: Tensor, steps: Steps, widths: Sequence[int], device: torch
         candidates += unnamed_candidates(looker, steps, steps.of_skills(free) & ~changes.explained.any(axis=1))
     objects, layout = None, Layout({}, frozenset(), None, (), np.zeros((0, 2)))
     if candidates:
-        detector = Detector(grids.shape[3], len(candidates)).to(device)
-        updates = max(1, round(effort * _UPDATES * max(1, len(candidates) / 6)))
-        objects = find_objects(grids, steps, candidates, camera_of, detector, updates)
+        objects = find_objects(grids, steps, candidates, camera_of, trainer)
         layout = find_places(objects, steps, camera_of)
         changes.explained |= objects.explained(steps).reshape(len(steps), -1)
-    fixtures = finder.joined(fixtures + finder.others(free))
+    fixtures += [one for one in finder.others(free) if not (objects and _is_fringe(one, objects, steps))]
+    fixtures, found = finder.joined(fixtures), objects.found if objects else ()
+    covers = {name: covers_of(regions, found, fixtures, steps) for name, regions in layout.places.items()}
 
     namer = Namer(steps, shape)
-    kinds = namer.kinds(objects.found, layout) if objects else ()
+    optional = optional_objects(found, covers, fixtures, steps) if all(layout.places.values()) else []
+    kinds = namer.kinds(found, layout, optional)
     carried = [] if looker else list(dict.fromkeys(p.destination for p in steps.phrases if p.destination))
     stored = tuple(namer.fixture(fixture, carried) for fixture in fixtures)
     _add_unreadable(namer, steps, objects, fixtures, finder.unreadable)
     sizes = tuple(len(variable.values) for variable in namer.variables)
+    facts = [[sum(sizes[: fixture.variable]) + value for value in fixture.values] for fixture in stored]
     places = tuple(
-        Place(name=name, regions=regions, hidden_by=_hiding(Regions(regions), objects, fixtures, stored, sizes, steps))
+        Place(name=name, regions=regions, hidden_by=tuple(facts[number][look] for number, look in covers[name]))
         for name, regions in layout.places.items()
-        if objects
     )
     scene = Scene(
         sizes=sizes, rows=shape[0], widths=tuple(widths), kinds=kinds, places=places, stacking=layout.stacking, fixtures=stored
@@ -81,7 +81,7 @@ def _add_unreadable(namer: Namer, steps: Steps, objects: Objects | None, fixture
     """A variable that cannot be read for each skill that should change something, and is not seen to."""
     seen = np.zeros(len(steps), bool)
     for fixture in fixtures:
-        seen |= fixture.shown[steps.before] != fixture.shown[steps.after]
+        seen |= fixture.changes(steps)
     for kind in objects.found if objects else ():
         seen[[move.step for move in kind.moves]] = True
         seen |= kind.candidate.look.own
@@ -97,24 +97,12 @@ def _add_unreadable(namer: Namer, steps: Steps, objects: Objects | None, fixture
             namer.unreadable(name, f"its {own.sum()} recorded steps do not show clearly what changes")
 
 
-def _hiding(
-    place: Regions, objects: Objects, found: Sequence[FoundFixture], fixtures: Sequence[Fixture], sizes: Sequence[int], steps: Steps
-) -> tuple[int, ...]:
-    """The facts under which nothing shows in the place, although something did just before or after."""
-    shows = np.zeros(len(steps.frames), bool)
-    for kind in objects.found:
-        frames = np.repeat(np.arange(len(shows)), [len(peaks) for peaks in kind.peaks])
-        shows[frames[(place.odds(np.vstack(kind.peaks)[:, :2]) > 1).any(axis=1)]] = True
-    carried = np.any([kind.candidate.look.own for kind in objects.found], axis=0)
-    ends, facts = np.column_stack([steps.before, steps.after])[~carried], []
-    for one, fixture in zip(found, fixtures, strict=True):
-        for look, value in enumerate(fixture.values):
-            holds = one.shown == look
-            crossing = ends[(holds[ends].sum(axis=1) == 1) & (one.shown[ends] != NONE).all(axis=1)]
-            vanishing = shows[crossing[~holds[crossing]]].sum()
-            if vanishing >= 2 and shows[holds].mean() < 0.1 and shows[crossing[holds[crossing]]].sum() < 0.2 * vanishing:
-                facts.append(sum(sizes[: fixture.variable]) + value)
-    return tuple(facts)
+def _is_fringe(fixture: FoundFixture, objects: Objects, steps: Steps) -> bool:
+    """Whether it changes only as an object is carried to or from it, like the end of a long handle."""
+    changed = np.flatnonzero(fixture.changes(steps))
+    carried = np.any([kind.candidate.look.own for kind in objects.found], axis=0)[changed]
+    touched = ndimage.binary_dilation(objects.explained(steps)[changed], axes=(1, 2)).reshape(len(changed), -1)
+    return bool((carried & (touched @ fixture.cells)).sum() > 0.8 * len(changed))
 
 
 def _workspace(shape: Sequence[int], layout: Layout, fixtures: Sequence[FoundFixture]) -> Flags:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from torch.nn import functional as F
 
 from cefito_core.learning.perception.steps import Ints
 
+_UPDATES = 250  # of each of the two rounds, for up to six kinds
+_GOING_ON = 0.4  # of those, from earlier weights
 _BATCH = 8
 _LEARNING_RATE = 0.01
 _NOISE = 0.4  # in standard deviations of the features
@@ -21,9 +24,8 @@ _NOISE = 0.4  # in standard deviations of the features
 class Detector(nn.Module):
     """Grids [n, rows, columns, channels] to logits [n, kinds + 1, rows, columns]; the last says `held`."""
 
-    def __init__(self, channels: int, kinds: int) -> None:
+    def __init__(self, channels: int, width: int, kinds: int) -> None:
         super().__init__()
-        width = max(32, 8 * -(-kinds // 3))
         self.mix = nn.Conv2d(channels, width, 1)
         self.around = nn.Conv2d(width, width, 3, padding=1)
         self.name = nn.Conv2d(width, kinds + 1, 1)
@@ -38,6 +40,29 @@ class Detector(nn.Module):
         """Heights from 0 to 1."""
         device = self.name.weight.device
         return torch.cat([self(part.to(device).float()).sigmoid().half().cpu() for part in grids.split(16)]).numpy()
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """epochs: of each round, if the user set them. weights, kinds: of an earlier bundle's detector."""
+
+    device: torch.device
+    epochs: int | None = None
+    weights: Mapping[str, Tensor] = field(default_factory=dict)
+    kinds: Sequence[str] = ()
+
+    def start(self, grids: Tensor, kinds: Sequence[str]) -> tuple[Detector, int]:
+        """The detector to train, and the updates of each round."""
+        updates, width = _UPDATES * max(1, len(kinds) / 6), max(32, 8 * -(-len(kinds) // 3))
+        if known := [name for name in kinds if name and name in self.kinds]:
+            updates, width = _GOING_ON * updates, len(self.weights["mix.bias"])
+        detector = Detector(grids.shape[3], width, len(kinds))
+        for key, values in detector.state_dict().items() if known else ():
+            if key.startswith("name."):
+                values[[*map(kinds.index, known), -1]] = self.weights[key][[*map(self.kinds.index, known), -1]]
+            else:
+                values.copy_(self.weights[key])
+        return detector.to(self.device), math.ceil(self.epochs * len(grids) / _BATCH if self.epochs else updates)
 
 
 @dataclass(frozen=True)

@@ -20,15 +20,10 @@ _COLOUR_WEIGHT = 0.5  # beside 1 for each layer
 
 
 class GridEncoder(nn.Module):
-    """uint8 RGB [n, height, width, 3] to [n, rows, columns, channels].
-
-    The last channel is the length of what the others leave out, which is large for things never seen.
-    """
+    """uint8 RGB [n, height, width, 3] to [n, rows, columns, channels]."""
 
     mean: Tensor
-    scale: Tensor
     basis: Tensor
-    spread: Tensor
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -42,19 +37,14 @@ class GridEncoder(nn.Module):
             self._widths = [len(part[0]) for part in self._parts(torch.zeros(1, 32, 32, 3, dtype=torch.uint8))]
         width = sum(self._widths)
         self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("scale", torch.ones(width))
-        self.register_buffer("basis", torch.zeros(width, min(width, _CHANNELS) - 1))
-        self.register_buffer("spread", torch.ones(min(width, _CHANNELS)))
+        self.register_buffer("basis", torch.zeros(width, min(width, _CHANNELS)))
 
     def raw(self, pictures: Tensor) -> Tensor:
         """The features before `reduce`."""
         return torch.cat(self._parts(pictures), dim=1).permute(0, 2, 3, 1)
 
     def reduce(self, raw: Tensor) -> Tensor:
-        centred = (raw - self.mean) * self.scale
-        along = centred @ self.basis
-        rest = centred.square().sum(dim=-1, keepdim=True) - along.square().sum(dim=-1, keepdim=True)
-        return torch.cat([along, rest.clamp(min=1e-6).sqrt()], dim=-1) / self.spread
+        return (raw - self.mean) @ self.basis
 
     def forward(self, pictures: Tensor) -> Tensor:
         return self.reduce(self.raw(pictures))
@@ -66,13 +56,11 @@ class GridEncoder(nn.Module):
         weights = [1.0] * len(self._depths) + [_COLOUR_WEIGHT]
         variances = cells.var(dim=0).split(self._widths)
         scales = (w / (part.sum() + 1e-9).sqrt().expand(len(part)) for w, part in zip(weights, variances, strict=True))
-        self.scale.copy_(torch.cat(list(scales)))
-        centred = (cells - self.mean) * self.scale
+        scale = torch.cat(list(scales))
+        centred = (cells - self.mean) * scale
         values, vectors = torch.linalg.eigh(centred.T @ centred / len(cells))
         kept = self.basis.shape[1]
-        self.basis.copy_(vectors[:, -kept:])
-        least = 1e-4 * values[-1] + 1e-9
-        self.spread.copy_((torch.cat([values[-kept:], values[:-kept].sum()[None] / 16]) + least).sqrt())
+        self.basis.copy_(scale[:, None] * vectors[:, -kept:] / (values[-kept:] + 1e-4 * values[-1] + 1e-9).sqrt())
 
     def _parts(self, pictures: Tensor) -> list[Tensor]:
         shape = int(pictures.shape[1]) // CELL, int(pictures.shape[2]) // CELL
@@ -98,7 +86,7 @@ class VectorEncoder(nn.Module):
 
     def __init__(self, values: int) -> None:
         super().__init__()
-        self._pool = -(-values // _LONGEST_VECTOR)
+        self.values, self._pool = values, -(-values // _LONGEST_VECTOR)
         self.size = -(-values // self._pool)
         self.register_buffer("mean", torch.zeros(self.size))
         self.register_buffer("spread", torch.ones(()))

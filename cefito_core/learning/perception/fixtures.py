@@ -32,6 +32,10 @@ class FoundFixture:
     sets: bool
     ridge: Ridge
 
+    def changes(self, steps: Steps) -> Flags:
+        """[steps]: those in which its look changes."""
+        return _changed(self.shown, steps)
+
     @property
     def spread(self) -> float:
         """Of the outputs around 0 and 1, on episodes left out."""
@@ -41,7 +45,7 @@ class FoundFixture:
 
     @property
     def accuracy(self) -> float:
-        """On episodes left out, over the looks that more than one episode shows."""
+        """On episodes left out."""
         known = self.shown != NONE
         return float((self.ridge.outputs.argmax(axis=1) == self.shown)[known].mean())
 
@@ -61,7 +65,7 @@ class FixtureFinder:
                 fixture = self._at(site)
                 if fixture and self._is_regular(fixture, skill):
                     found.append(fixture)
-                    changed = self._changed(fixture.shown)
+                    changed = fixture.changes(self._steps)
                     self._changes.explained[np.ix_(changed, self._changes.around(fixture.cells))] = True
         return found
 
@@ -87,7 +91,7 @@ class FixtureFinder:
         fixture = self._fitted(site.cells, shown, frozenset(site.skills), bool(site.setting))
         own, read = self._steps.of_skills(site.skills), fixture.ridge.outputs.argmax(axis=1)
         few = len(np.unique(self._steps.episode[own])) < 3  # then an episode left out takes a look with it
-        return fixture if self._changed(shown if few else read)[own].mean() > 0.5 and (few or fixture.accuracy > _READABLE) else None
+        return fixture if _changed(shown if few else read, self._steps)[own].mean() > 0.5 and (few or fixture.accuracy > _READABLE) else None
 
     def _fitted(self, cells: Flags, shown: Ints, skills: frozenset[int], sets: bool) -> FoundFixture:
         features, episode = self._features(cells), self._steps.frame_episode
@@ -101,13 +105,9 @@ class FixtureFinder:
     def _features(self, cells: Flags) -> Tensor:
         return self._grids[:, cells].flatten(1).float()
 
-    def _changed(self, shown: Ints) -> Flags:
-        before, after = shown[self._steps.before], shown[self._steps.after]
-        return np.asarray((before != after) & (before != NONE) & (after != NONE))
-
     def _is_regular(self, fixture: FoundFixture, skill: int) -> bool:
         steps, read = self._steps, fixture.ridge.outputs.argmax(axis=1)
-        changed, skills = self._changed(read)[~steps.failed], steps.skill[~steps.failed]
+        changed, skills = _changed(read, steps)[~steps.failed], steps.skill[~steps.failed]
         usually = np.bincount(skills, changed) > np.bincount(skills) / 2
         clear = fixture.spread < 0.2 and changed[skills == skill].mean() >= _REGULAR - 0.1
         return bool(clear and (changed == usually[skills]).mean() > _REGULAR and fixture.shown.max() < 4)
@@ -117,7 +117,12 @@ class FixtureFinder:
         steps = self._steps
         own = steps.of_skills(sorted(fixture.skills))
         following = np.flatnonzero(own[:-1] & ~own[1:] & (steps.episode[:-1] == steps.episode[1:])) + 1
-        return not len(following) or bool(self._changed(fixture.shown)[following].mean() < 0.75)
+        return not len(following) or bool(fixture.changes(self._steps)[following].mean() < 0.75)
+
+
+def _changed(shown: Ints, steps: Steps) -> Flags:
+    before, after = shown[steps.before], shown[steps.after]
+    return np.asarray((before != after) & (before != NONE) & (after != NONE))
 
 
 def _joint(one: Ints, other: Ints) -> Ints | None:

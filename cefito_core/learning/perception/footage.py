@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from rich.progress import track
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor
 
 from cefito_core.bundle.preprocess import in_camera_order
@@ -25,6 +25,7 @@ from cefito_core.files import atomic_file, cache_folder
 from cefito_core.learning.perception.encoder import GridEncoder, VectorEncoder
 from cefito_core.learning.perception.steps import at_most
 from cefito_core.perception.alignment import View
+from cefito_core.perception.colours import shrunk
 from cefito_core.perception.reader import cropped
 from cefito_core.perception.scene import CELL, Crop
 from cefito_core.settings import Settings
@@ -44,6 +45,11 @@ class Optics:
     widths: tuple[int, ...]
     crop: Crop | None = None
 
+    @property
+    def vector_size(self) -> int:
+        """0 for pictures."""
+        return self.encoder.values if isinstance(self.encoder, VectorEncoder) else 0
+
     def strip(self, frames: Sequence[NDArray[Any]]) -> Tensor:
         """The encoder's input."""
         if not self.views:
@@ -53,7 +59,7 @@ class Optics:
 
 
 class Footage:
-    """`names` gives each frame the name of its content, which `grids` takes."""
+    """`names` gives each frame the name of its content, which `take` takes."""
 
     @torch.no_grad()
     def __init__(
@@ -65,15 +71,16 @@ class Footage:
         optics: Optics | None = None,
     ) -> None:
         self.names: dict[Frame, str] = {}
-        self._grids: dict[str, Tensor] = {}
+        self._entries: dict[str, dict[str, Tensor]] = {}
         if optics is None:
             chosen = [frames[n] for n in at_most(np.arange(len(frames)), _SAMPLE)]
             sample = [in_camera_order(seen, dataset.cameras) for _, seen in read_frames(dataset, chosen)]
             optics = _unfitted(sample, settings, dataset.kind == "pictures")
             optics.encoder.to(device)
-            raw = torch.cat([optics.encoder.raw(optics.strip(views).to(device)) for views in sample])
+            strips = [optics.strip(views) for views in sample]
+            raw = torch.cat([optics.encoder.raw(strip.to(device)) for strip in strips])
             optics.encoder.fit(raw)
-            self._grids = dict(zip(map(_name, sample), optics.encoder.reduce(raw).half().cpu(), strict=True))
+            self._entries = dict(zip(map(_name, sample), map(_entry, strips, optics.encoder.reduce(raw)), strict=True))
         self.optics, self._folder = optics, _cache_of(optics)
         optics.encoder.to(device)
         contents = read_frames(dataset, frames)
@@ -81,17 +88,18 @@ class Footage:
             views = in_camera_order(seen, dataset.cameras)
             name = self.names[frame] = _name(views)
             if not self.has(name):
-                self._grids[name] = optics.encoder(optics.strip(views).to(device))[0].half().cpu()
+                strip = optics.strip(views)
+                self._entries[name] = _entry(strip, optics.encoder(strip.to(device))[0])
             if optics.views and not (self._folder / name).exists():
                 with atomic_file(self._folder / name) as draft:
-                    draft.write_bytes(save({"grid": self._grids[name].contiguous()}))
+                    draft.write_bytes(save(self._entries[name]))
         optics.encoder.cpu()
 
     def has(self, name: str) -> bool:
         """Whether the frame is encoded, here or in the cache."""
-        if name not in self._grids:
+        if name not in self._entries:
             try:
-                self._grids[name] = load_file(self._folder / name)["grid"].clone()
+                self._entries[name] = load((self._folder / name).read_bytes())
             except OSError:
                 return False
             except SafetensorError:  # damaged: the picture gives it back
@@ -99,12 +107,18 @@ class Footage:
                 return False
         return True
 
-    def take_grids(self, names: Sequence[str]) -> Tensor:
-        """float16 [frames, rows, columns, channels]. They are handed over, so as not to be in memory twice."""
-        grids = torch.empty(len(names), *self._grids[names[0]].shape, dtype=torch.float16)
-        for row, name in zip(grids, names, strict=True):
-            row.copy_(self._grids.pop(name))
-        return grids
+    def take(self, names: Sequence[str], part: str) -> Tensor:
+        """The frames' `grid` or small `picture`. They are handed over, so as not to be in memory twice."""
+        first = self._entries[names[0]][part]
+        stacked = first.new_empty(len(names), *first.shape)
+        for row, name in zip(stacked, names, strict=True):
+            row.copy_(self._entries[name].pop(part))
+        return stacked
+
+
+def _entry(strip: Tensor, grid: Tensor) -> dict[str, Tensor]:
+    picture = {"picture": torch.from_numpy(shrunk(strip[0].numpy()))} if strip.ndim == 4 else {}
+    return {"grid": grid.half().cpu().contiguous()} | picture
 
 
 def _unfitted(sample: Sequence[Sequence[NDArray[Any]]], settings: Settings, pictures: bool) -> Optics:

@@ -54,9 +54,11 @@ def unnamed_candidates(looker: Looker, steps: Steps, free: Flags) -> list[Candid
         return []
     # Another skill carries the same object if each one's look changes in the other's steps.
     answers = np.array([[np.median(look.strength[own]) for own in owns] for look in looks])
-    same = (np.minimum(answers, answers.T) > 0.3) & (carrying | carrying[:, None])
-    _, groups = connected_components(same)
-    joined = [np.any(np.array(owns)[groups == group], axis=0) for group in np.unique(groups[carrying])]
+    same = (np.minimum(answers, answers.T) > 0.3)[carrying]
+    count, groups = connected_components(same[:, carrying])
+    members = np.array([same[groups == group].any(axis=0) for group in range(count)])
+    # A skill that answers to two objects turns one into the other, and carries neither.
+    joined = [np.any(np.array(owns)[skills], axis=0) for skills in members & (members.sum(axis=0) == 1)]
     return [Candidate("", look, True) for look in looker.look(joined)]
 
 

@@ -29,7 +29,7 @@ def find_looks(features: Tensor, steps: Steps, site: Site) -> Looks:
     changing = own | _along(features, steps, site, own)
     position = _steady(features, steps, site, ~changing & ~steps.failed)
     moved = np.linalg.norm(position[steps.after] - position[steps.before], axis=1)
-    position /= np.median(moved[own]) + 1e-9
+    position /= (unit := np.median(moved[own]) + 1e-9)
 
     stretches = steps.stretches(changing | steps.failed)
     centres = np.array([np.median(position[stretch.frames], axis=0) for stretch in stretches])
@@ -46,14 +46,15 @@ def find_looks(features: Tensor, steps: Steps, site: Site) -> Looks:
             _add(looks, np.median(before, axis=0))
 
     # Further looks, each of which at least two stretches share.
-    noise = np.sqrt(np.mean([np.square(position[steps.after] - position[steps.before]).sum(axis=1)[~changing].mean() / 2]) if (~changing).any() else 0)
+    noise = np.sqrt(np.square(moved / unit)[~changing].sum() / 2 / max(1, (~changing).sum()))
     if (expected != NONE).sum() > 2:
         scatter = _distances(centres, looks)[expected != NONE, expected[expected != NONE]]
         noise = max(noise, 1.5 * np.median(scatter))
     reach = max(_ALIKE, 4 * noise) if looks else _ALIKE
-    while len(looks) < _MOST_LOOKS and len(apart := centres[_distances(centres, looks).min(axis=1, initial=9) > reach]):
+    distinct = np.unique(centres, axis=0)  # one picture may serve in many steps
+    while len(looks) < _MOST_LOOKS and len(apart := distinct[_distances(distinct, looks).min(axis=1, initial=9) > reach]):
         company = _distances(apart, list(apart)) < _ALIKE
-        if company.sum(axis=1).max() < max(2, 0.02 * len(centres)):
+        if company.sum(axis=1).max() < max(2, 0.02 * len(distinct)):
             break
         looks.append(np.median(apart[company[company.sum(axis=1).argmax()]], axis=0))
 

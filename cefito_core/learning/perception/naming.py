@@ -17,7 +17,7 @@ from cefito_core.learning.perception.objects import Found
 from cefito_core.learning.perception.places import Layout
 from cefito_core.learning.perception.steps import NONE, Steps
 from cefito_core.perception.regions import Regions
-from cefito_core.perception.scene import Fixture, Kind
+from cefito_core.perception.scene import ABSENT, Fixture, Kind
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 
@@ -30,7 +30,8 @@ class Namer:
         self._prepositions = {phrase.destination: phrase.preposition for phrase in steps.phrases}
         self.variables: list[Variable] = []
 
-    def kinds(self, found: Sequence[Found], layout: Layout) -> tuple[Kind, ...]:
+    def kinds(self, found: Sequence[Found], layout: Layout, optional: Sequence[Found]) -> tuple[Kind, ...]:
+        """optional: the objects that some episodes do without."""
         regions = {place: Regions(regions) for place, regions in layout.places.items()}
         tallies = [
             {
@@ -51,11 +52,12 @@ class Namer:
             if kind.many:
                 sizes = [most if np.quantile(tally[place], 0.99) > 1 or not tally[place].any() else 1 for place in places]
                 counts = [self._count(kind, *pair) for pair in zip((*places, *held), (*sizes, 1), strict=False)]
-                kinds.append(Kind(name=name, places=(*places, *held), counts=tuple(counts)))
+                kinds.append(Kind(name=name, places=(*places, *held), reach=kind.reach, counts=tuple(counts)))
             else:
                 values = (*places, *(base for base in layout.bases if name and base != name), *held)
+                values += (ABSENT,) * any(kind is one for one in optional)
                 name = name or self._unused(likely_name(kind.candidate, self._steps))
-                kinds.append(Kind(name=name, places=values, variable=self._object(name, values)))
+                kinds.append(Kind(name=name, places=values, reach=kind.reach, variable=self._object(name, values)))
         return tuple(kinds)
 
     def fixture(self, found: FoundFixture, carried: Sequence[str] = ()) -> Fixture:
@@ -98,7 +100,7 @@ class Namer:
 
     def _at(self, place: str) -> str:
         """`in the tray`."""
-        if place.startswith('where "'):
+        if place == ABSENT or place.startswith('where "'):
             return place
         return located("it", self._prepositions.get(place, ""), place).partition(" is ")[2]
 

@@ -7,24 +7,23 @@ from torch import Tensor, nn
 
 from cefito_core.learning.perception.cell import Cell
 from cefito_core.learning.perception.fixtures import FoundFixture
-from cefito_core.learning.perception.strangeness import Strangeness
 
 
 class Network(nn.Module):
-    """To maps [kinds + 1, rows, columns], looks [all fixtures' looks] and strangeness [rows, columns]."""
+    """To maps [kinds + 1, rows, columns] and looks [all fixtures' looks]."""
 
-    def __init__(self, encoder: nn.Module, cell: Cell, strangeness: Strangeness) -> None:
+    def __init__(self, encoder: nn.Module, cell: Cell) -> None:
         super().__init__()
-        self.encoder, self.strangeness = encoder, strangeness
+        self.encoder = encoder
         self.detector = cell.objects.detector if cell.objects else None
         self.fixtures = nn.ModuleList(map(_Looks, cell.fixtures))
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         grids = self.encoder(observation)
         nothing = 0 * grids[..., 0]
         maps = nothing if self.detector is None else self.detector(grids).sigmoid()[0]
         looks = [fixture(grids.flatten(0, 2)) for fixture in self.fixtures] or [nothing[0, 0]]
-        return maps, torch.cat(looks), self.strangeness(grids)[0]
+        return maps, torch.cat(looks)
 
 
 class _Looks(nn.Module):

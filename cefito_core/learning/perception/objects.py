@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cefito_core.learning.perception.detector import Detector, Marks, train
+from cefito_core.learning.perception.detector import Detector, Marks, Trainer, train
 from cefito_core.learning.perception.kinds import SAME_SPOT, Candidate
 from cefito_core.learning.perception.sightings import Sighting
 from cefito_core.learning.perception.steps import Flags, Floats, Ints, Steps
@@ -32,6 +32,11 @@ class Found:
     peaks: Sequence[Floats]
     moves: Sequence[Sighting]
 
+    @property
+    def reach(self) -> float:
+        """How far from its centre it may show, in cells."""
+        return round(self.candidate.look.radius + 1.5, 2)
+
 
 @dataclass(frozen=True)
 class Objects:
@@ -48,12 +53,12 @@ class Objects:
         explained = np.zeros((len(steps), *self.maps.shape[2:]), bool)
         for kind in self.found:
             for move in kind.moves:
-                explained[move.step] |= np.linalg.norm(cells - move.at, axis=2) < kind.candidate.look.radius + 1.5
+                explained[move.step] |= np.linalg.norm(cells - move.at, axis=2) < kind.reach
         return explained
 
 
 def find_objects(
-    grids: Tensor, steps: Steps, candidates: Sequence[Candidate], camera_of: Ints, detector: Detector, updates: int
+    grids: Tensor, steps: Steps, candidates: Sequence[Candidate], camera_of: Ints, trainer: Trainer
 ) -> Objects:
     """Train on the sightings, mark the frames anew with what that finds, and train again.
 
@@ -61,6 +66,7 @@ def find_objects(
     """
     validation, frames = steps.frame_validation, np.arange(len(grids))
     marks = [_from_sightings(candidate, steps, camera_of) for candidate in candidates]
+    detector, updates = trainer.start(grids, [candidate.name for candidate in candidates])
     train(detector, grids, marks, frames[~validation], updates)
     early = detector.maps(grids)
     many = [
