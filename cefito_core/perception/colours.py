@@ -27,7 +27,9 @@ _AXES = np.array([[1 / 3, 0.707, 0.408], [1 / 3, -0.707, 0.408], [1 / 3, 0, -0.8
 
 
 def shrunk(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    return np.asarray(cv2.resize(picture, None, fx=FINE / CELL, fy=FINE / CELL, interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(
+        cv2.resize(picture, None, fx=FINE / CELL, fy=FINE / CELL, interpolation=cv2.INTER_AREA), np.uint8
+    )
 
 
 def colours_of(small: NDArray[np.uint8]) -> Colours:
@@ -50,7 +52,13 @@ def around(points: Sequence[tuple[NDArray[np.float64], float]], shape: Sequence[
     """The pixels of the small picture within a radius of any point. Both are in cells."""
     marked = np.zeros(shape, np.uint8)
     for at, radius in points:
-        cv2.circle(marked, tuple(np.rint((at + 0.5) * FINE - 0.5).astype(int).tolist()), round(radius * FINE), (1,), -1)
+        cv2.circle(
+            marked,
+            tuple(np.rint((at + 0.5) * FINE - 0.5).astype(int).tolist()),
+            round(radius * FINE),
+            (1,),
+            -1,
+        )
     return marked > 0
 
 
@@ -75,7 +83,9 @@ class Palette:
             open_ = cv2.dilate((solid(off) > least).view(np.uint8), _SMALLEST) > 0
             open_ &= objects if known is self.carried else True
             rivals = known[open_].astype(np.float32) if known is self.local else known
-            off[open_] = np.minimum(off[open_], unlikeness(colours[open_, None], rivals).min(axis=1, initial=9))
+            off[open_] = np.minimum(
+                off[open_], unlikeness(colours[open_, None], rivals).min(axis=1, initial=9)
+            )
         return solid(off)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
@@ -83,4 +93,7 @@ class Palette:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Palette:
-        return cls(*(arrays[f"palette.{name}"] for name in ("local", "roaming", "carried")), float(arrays["palette.limit"]))
+        return cls(
+            *(arrays[f"palette.{name}"] for name in ("local", "roaming", "carried")),
+            float(arrays["palette.limit"]),
+        )

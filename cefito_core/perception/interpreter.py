@@ -42,7 +42,9 @@ class Interpreter:
         self._places = {place.name: place for place in scene.places}
         self._bases = {kind.name: number for number, kind in enumerate(scene.kinds) if not kind.counts}
         self._region_in = [
-            np.array([[name == place for place in kind.places] for name, _ in regions]).reshape(-1, len(kind.places))
+            np.array([[name == place for place in kind.places] for name, _ in regions]).reshape(
+                -1, len(kind.places)
+            )
             for kind in scene.kinds
         ]
         cells = np.indices((scene.rows, sum(scene.widths)))[::-1].reshape(2, -1).T.astype(float)
@@ -65,13 +67,17 @@ class Interpreter:
     def facts(self, variable: int) -> slice:
         return slice(self.first[variable], self.first[variable + 1])
 
-    def read(self, maps: NDArray[np.float32], looks: NDArray[np.float32], visible: Flags | None = None) -> Belief:
+    def read(
+        self, maps: NDArray[np.float32], looks: NDArray[np.float32], visible: Flags | None = None
+    ) -> Belief:
         """maps: [kinds + 1, rows, columns]. visible: [rows, columns], the cells that the cameras cover."""
         scene, size = self._scene, self.first[-1]
         belief = Belief(np.zeros(size), np.zeros(size, bool), self._usual.copy())
         ends = np.cumsum([len(fixture.values) for fixture in scene.fixtures])
         for fixture, outputs in zip(scene.fixtures, np.split(looks, ends), strict=False):
-            belief.probabilities[self.first[fixture.variable] + np.array(fixture.values)] = read_fixture(fixture, outputs)
+            belief.probabilities[self.first[fixture.variable] + np.array(fixture.values)] = read_fixture(
+                fixture, outputs
+            )
         peaks = _peaks_of(maps if visible is None else maps * visible) if scene.kinds else []
         for number, kind in enumerate(scene.kinds):
             where = self._where(number, peaks)
@@ -101,7 +107,9 @@ class Interpreter:
             if place in self._bases and len(at):
                 base = peaks[self._bases[place]]
                 offsets = (at[:, None] - base.at).reshape(-1, 2)
-                on_it = self._stacking.odds(offsets).reshape(len(at), -1) * np.minimum(base.odds / np.exp(_SUREST / 2), 1)
+                on_it = self._stacking.odds(offsets).reshape(len(at), -1) * np.minimum(
+                    base.odds / np.exp(_SUREST / 2), 1
+                )
                 fit[:, column] = on_it.sum(axis=1)
                 claim[:, column] = fit[:, column] / self._stacking.areas**2
         best = fit.max(axis=1, keepdims=True)
@@ -128,7 +136,9 @@ class Interpreter:
             numbers = np.eye(size)[0]
             for chance in chances:
                 numbers = np.convolve(numbers, [1 - chance, chance])[:size]
-            belief.probabilities[self.facts(variable)] = none_astray * ((1 - covered) * numbers + covered / size)
+            belief.probabilities[self.facts(variable)] = none_astray * (
+                (1 - covered) * numbers + covered / size
+            )
             belief.hidden[self.facts(variable)] = covered > 0.5
 
 

@@ -27,7 +27,9 @@ Array = NDArray[Any]
 class Reader:
     """Implements `Perceiver`. run: the network, from a strip of pictures to maps and looks."""
 
-    def __init__(self, stored: Mapping[str, Any], arrays: Mapping[str, Array], run: Callable[[Array], Sequence[Array]]) -> None:
+    def __init__(
+        self, stored: Mapping[str, Any], arrays: Mapping[str, Array], run: Callable[[Array], Sequence[Array]]
+    ) -> None:
         self.scene, self._run = Scene.model_validate(stored), run
         self._interpreter, self._workspace = Interpreter(self.scene), arrays[WORKSPACE]
         self._views = views_of(arrays)
@@ -62,7 +64,10 @@ class Reader:
         assert self._palette is not None
         colours, limit = colours_of(shrunk(strip)), self._palette.limit
         kinds = zip(self.scene.kinds, maps, strict=False)
-        objects = around([(at, kind.reach) for kind, heat in kinds for at in find_peaks(heat, SHOWS)[:, :2]], colours.shape[:2])
+        objects = around(
+            [(at, kind.reach) for kind, heat in kinds for at in find_peaks(heat, SHOWS)[:, :2]],
+            colours.shape[:2],
+        )
         strange = self._palette.strangeness(colours, objects, limit) > limit
         return np.asarray(strange.reshape(self.scene.rows, FINE, -1, FINE).any(axis=(1, 3)))
 
@@ -83,13 +88,20 @@ class Reader:
             touched[variable] = chances.max() < 0.5 or near[row, column]
         ((camera, x, y),) = self._in_pictures(np.array([[np.median(columns), np.median(rows)]]))
         where = ("top", "", "bottom")[int(3 * y)], ("left", "", "right")[int(3 * x)]
-        return Disturbance("covered", int(camera), " ".join(filter(None, where)) or "middle", tuple(np.flatnonzero(touched).tolist()))
+        return Disturbance(
+            "covered",
+            int(camera),
+            " ".join(filter(None, where)) or "middle",
+            tuple(np.flatnonzero(touched).tolist()),
+        )
 
     def _in_pictures(self, cells: Floats) -> Floats:
         """[n, 2] in cells of the strip to [n, 3]: the camera, and shares of its aligned picture."""
         x, y = (cells + 0.5).T
         camera = np.searchsorted(self._lefts[1:-1], x, side="right")
-        return np.column_stack([camera, (x - self._lefts[camera]) / np.diff(self._lefts)[camera], y / self.scene.rows])
+        return np.column_stack(
+            [camera, (x - self._lefts[camera]) / np.diff(self._lefts)[camera], y / self.scene.rows]
+        )
 
     def _in_frames(self, cells: Floats, aligned: Sequence[Aligned]) -> Floats:
         positions = self._in_pictures(cells)
@@ -108,7 +120,9 @@ def cropped(rgb: Array, crop: Crop | None) -> Array:
 
 def arrays_of(views: Sequence[View]) -> dict[str, Array]:
     """The views as a bundle stores them."""
-    return {f"view{n}.{key}": array for n, view in enumerate(views) for key, array in view.to_arrays().items()}
+    return {
+        f"view{n}.{key}": array for n, view in enumerate(views) for key, array in view.to_arrays().items()
+    }
 
 
 def views_of(arrays: Mapping[str, Array]) -> list[View]:

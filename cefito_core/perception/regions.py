@@ -23,7 +23,9 @@ class Regions:
         self._corners = np.vstack([np.zeros((0, 2)), *outlines])
         self._sides = np.vstack([np.zeros((0, 2)), *(np.roll(one, -1, axis=0) - one for one in outlines)])
         contours = (outline.astype(np.float32) for outline in outlines)
-        sizes = np.array([(cv2.contourArea(one), cv2.arcLength(one, True)) for one in contours]).reshape(-1, 2)
+        sizes = np.array([(cv2.contourArea(one), cv2.arcLength(one, True)) for one in contours]).reshape(
+            -1, 2
+        )
         self.areas = sizes[:, 0] + sizes[:, 1] * self._margins + np.pi * self._margins**2
 
     def distances(self, points: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -22,12 +22,19 @@ def compared(verdict: Verdict, earlier: Manifest, schema: Schema) -> Verdict:
         losses += [*_in_reading(earlier.cell, schema), *_in_freedom(ground(earlier.cell), ground(schema))]
     if earlier.verdict and earlier.verdict.usable and not verdict.usable:
         losses.insert(0, "that was usable")
-    said = f"Worse than the earlier bundle: {'; '.join(losses)}." if losses else "Nothing got worse than in the earlier bundle."
+    said = (
+        f"Worse than the earlier bundle: {'; '.join(losses)}."
+        if losses
+        else "Nothing got worse than in the earlier bundle."
+    )
     return verdict.model_copy(update={"summary": f"{verdict.summary} {said}"})
 
 
 def _in_skills(old: Schema, new: Schema) -> Iterator[str]:
-    was, now = ({a.name: a.reliability for _, a in schema.actions if a.demonstrated and not a.fault} for schema in (old, new))
+    was, now = (
+        {a.name: a.reliability for _, a in schema.actions if a.demonstrated and not a.fault}
+        for schema in (old, new)
+    )
     if lost := [name for name in was if name not in now]:
         yield f"it no longer plans {_some(lost)}"
     if weaker := [name for name in was if now.get(name, 1) < was[name] - 2 * _NOTICEABLE]:
@@ -38,7 +45,9 @@ def _in_reading(old: Schema, new: Schema) -> Iterator[str]:
     was, now = ({one.name: one for one in schema.variables if not one.blind} for schema in (old, new))
     if lost := [name for name in was if name not in now]:
         yield f"it no longer reads {_some(lost)}"
-    if weaker := [name for name in was if name in now and now[name].reliability < was[name].reliability - _NOTICEABLE]:
+    if weaker := [
+        name for name in was if name in now and now[name].reliability < was[name].reliability - _NOTICEABLE
+    ]:
         yield f"it misreads {_some(weaker)} more often"
 
 

@@ -51,7 +51,11 @@ class Stored:
         (folder / file_of("detector")).write_bytes(export_module("detector", self.network.cpu(), samples))
         np.savez_compressed(folder / PERCEPTION, **self.arrays)  # type: ignore[arg-type]
         weights = self.network.state_dict().items()
-        own = {name: value.contiguous() for name, value in weights if not name.startswith(("encoder.backbone.", "fixtures."))}
+        own = {
+            name: value.contiguous()
+            for name, value in weights
+            if not name.startswith(("encoder.backbone.", "fixtures."))
+        }
         (folder / _WEIGHTS).write_bytes(save(own))
         memory = {"format_version": _FORMAT_VERSION, "steps": self.recorded if views else []}
         (folder / _MEMORY).write_text(json.dumps(memory), encoding="utf-8")
@@ -81,7 +85,15 @@ def read_earlier(bundle: Path) -> Earlier:
         {name.removeprefix(part): value for name, value in weights.items() if name.startswith(part)}
         for part in ("encoder.", "detector.")
     )
-    module = VectorEncoder(scene.vector_size) if scene.vector_size else GridEncoder(Settings(**manifest.settings))
+    module = (
+        VectorEncoder(scene.vector_size) if scene.vector_size else GridEncoder(Settings(**manifest.settings))
+    )
     module.load_state_dict(encoder, strict=False)
     optics = Optics(views_of(read_arrays(bundle, manifest)), module, scene.rows, scene.widths, scene.crop)
-    return Earlier(manifest, optics, detector, [kind.name for kind in scene.kinds], list(map(Recorded._make, memory["steps"])))
+    return Earlier(
+        manifest,
+        optics,
+        detector,
+        [kind.name for kind in scene.kinds],
+        list(map(Recorded._make, memory["steps"])),
+    )

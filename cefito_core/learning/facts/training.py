@@ -94,14 +94,25 @@ def train_facts(
 def _recorded(splits: Splits, footage: Footage) -> list[Recorded]:
     parts: tuple[Split, Split] = ("train", "val")
     return [
-        Recorded(e.name, e.task, s.line, s.action, footage.names[s.before], footage.names[s.after], s.failed, split == "val")
+        Recorded(
+            e.name,
+            e.task,
+            s.line,
+            s.action,
+            footage.names[s.before],
+            footage.names[s.after],
+            s.failed,
+            split == "val",
+        )
         for split in parts
         for e in splits[split]
         for s in e.steps
     ]
 
 
-def _forgotten(earlier: Earlier, recorded: Sequence[Recorded], footage: Footage, dataset: Dataset) -> list[Recorded]:
+def _forgotten(
+    earlier: Earlier, recorded: Sequence[Recorded], footage: Footage, dataset: Dataset
+) -> list[Recorded]:
     """Where the dataset holds only new episodes, the earlier bundle's, so that nothing is forgotten."""
     known = {(step.before, step.after) for step in recorded}
     absent = [step for step in earlier.recorded if (step.before, step.after) not in known]

@@ -18,7 +18,6 @@ from cefito_core.learning.perception.naming import Namer
 from cefito_core.learning.perception.objects import Objects, find_objects
 from cefito_core.learning.perception.places import Layout, find_places
 from cefito_core.learning.perception.sightings import Looker
-from cefito_core.learning.perception.sites import Changes
 from cefito_core.learning.perception.steps import Flags, Steps
 from cefito_core.perception.regions import Regions
 from cefito_core.perception.scene import Place, Scene
@@ -37,25 +36,37 @@ class Cell:
     workspace: Flags
 
 
-def learn_cell(grids: Tensor, steps: Steps, widths: Sequence[int], trainer: Trainer) -> Cell:
-    """grids: [frames, rows, columns, channels]. widths: each camera's columns."""
+def learn_cell(
+    grids: Tensor, steps: Steps, widths: Sequence[int], trainer: Trainer, ruled_out: Flags | None = None
+) -> Cell:
+    """grids: [frames, rows, columns, channels]. widths: each camera's columns.
+
+    ruled_out: [steps], those that seemed to carry an object, which the detector did not bear out.
+    """
+    ruled_out = np.zeros(len(steps), bool) if ruled_out is None else ruled_out
     shape, camera_of = grids.shape[1:3], np.repeat(np.arange(len(widths)), widths)
     looker = Looker(grids, steps, widths) if shape[0] > 1 else None
-    candidates = named_candidates(looker, steps) if looker else []
+    candidates = named_candidates(looker, steps, ~ruled_out) if looker else []
     carrying = np.any([np.zeros(len(steps), bool), *(candidate.look.own for candidate in candidates)], axis=0)
     free = [skill for skill in range(len(steps.phrases)) if not (carrying & (steps.skill == skill)).any()]
 
-    changes = Changes(grids, steps, np.zeros((len(steps), shape.numel()), bool))
-    finder = FixtureFinder(grids, steps, changes)
-    fixtures = finder.toggles(free)
+    finder = FixtureFinder(grids, steps)
+    fixtures = finder.toggles(free) + finder.others(free)
     if looker:
-        candidates += unnamed_candidates(looker, steps, steps.of_skills(free) & ~changes.explained.any(axis=1))
+        firm = [fixture for fixture in fixtures if finder.is_firm(fixture)]
+        movers = unnamed_candidates(looker, steps, steps.of_skills(free) & ~ruled_out, firm)
+        carried = np.any([np.zeros(len(steps), bool), *(mover.look.own for mover in movers)], axis=0)
+        fixtures = [
+            one for one in fixtures if one in firm or not carried[steps.of_skills(list(one.skills))].any()
+        ]
+        candidates += movers
     objects, layout = None, Layout({}, frozenset(), None, (), np.zeros((0, 2)))
     if candidates:
         objects = find_objects(grids, steps, candidates, camera_of, trainer)
-        layout = find_places(objects, steps, camera_of)
-        changes.explained |= objects.explained(steps).reshape(len(steps), -1)
-    fixtures += [one for one in finder.others(free) if not (objects and _is_fringe(one, objects, steps))]
+        if false := [kind.candidate.look.own for kind in objects.found if not kind.is_borne_out(steps)]:
+            return learn_cell(grids, steps, widths, trainer, np.any([ruled_out, *false], axis=0))
+        layout, explained = find_places(objects, steps, camera_of), objects.explained(steps)
+        fixtures = [fixture for fixture in fixtures if not _is_an_object(fixture, explained, steps)]
     fixtures, found = finder.joined(fixtures), objects.found if objects else ()
     covers = {name: covers_of(regions, found, fixtures, steps) for name, regions in layout.places.items()}
 
@@ -68,16 +79,30 @@ def learn_cell(grids: Tensor, steps: Steps, widths: Sequence[int], trainer: Trai
     sizes = tuple(len(variable.values) for variable in namer.variables)
     facts = [[sum(sizes[: fixture.variable]) + value for value in fixture.values] for fixture in stored]
     places = tuple(
-        Place(name=name, regions=regions, hidden_by=tuple(facts[number][look] for number, look in covers[name]))
+        Place(
+            name=name, regions=regions, hidden_by=tuple(facts[number][look] for number, look in covers[name])
+        )
         for name, regions in layout.places.items()
     )
     scene = Scene(
-        sizes=sizes, rows=shape[0], widths=tuple(widths), kinds=kinds, places=places, stacking=layout.stacking, fixtures=stored
+        sizes=sizes,
+        rows=shape[0],
+        widths=tuple(widths),
+        kinds=kinds,
+        places=places,
+        stacking=layout.stacking,
+        fixtures=stored,
     )
     return Cell(namer.variables, scene, objects, fixtures, _workspace(shape, layout, fixtures))
 
 
-def _add_unreadable(namer: Namer, steps: Steps, objects: Objects | None, fixtures: Sequence[FoundFixture], unreadable: set[int]) -> None:
+def _add_unreadable(
+    namer: Namer,
+    steps: Steps,
+    objects: Objects | None,
+    fixtures: Sequence[FoundFixture],
+    unreadable: set[int],
+) -> None:
     """A variable that cannot be read for each skill that should change something, and is not seen to."""
     seen = np.zeros(len(steps), bool)
     for fixture in fixtures:
@@ -89,7 +114,12 @@ def _add_unreadable(namer: Namer, steps: Steps, objects: Objects | None, fixture
     moving = np.any([np.zeros(len(steps), bool), *owns.values()], axis=0)
     for skill, phrase in enumerate(steps.phrases):
         own = steps.of_skills([skill]) & ~moving
-        if own.any() and not phrase.implicit and (skill in unreadable or own.sum() < _FEWEST_TO_TELL) and seen[own].mean() < 0.5:
+        if (
+            own.any()
+            and not phrase.implicit
+            and (skill in unreadable or own.sum() < _FEWEST_TO_TELL)
+            and seen[own].mean() < 0.5
+        ):
             name = phrase.subject or f'result of "{phrase.name}"'
             owns[name] = owns.get(name, own) | own
     for name, own in owns.items():
@@ -97,17 +127,17 @@ def _add_unreadable(namer: Namer, steps: Steps, objects: Objects | None, fixture
             namer.unreadable(name, f"its {own.sum()} recorded steps do not show clearly what changes")
 
 
-def _is_fringe(fixture: FoundFixture, objects: Objects, steps: Steps) -> bool:
-    """Whether it changes only as an object is carried to or from it, like the end of a long handle."""
-    changed = np.flatnonzero(fixture.changes(steps))
-    carried = np.any([kind.candidate.look.own for kind in objects.found], axis=0)[changed]
-    touched = ndimage.binary_dilation(objects.explained(steps)[changed], axes=(1, 2)).reshape(len(changed), -1)
-    return bool((carried & (touched @ fixture.cells)).sum() > 0.8 * len(changed))
+def _is_an_object(fixture: FoundFixture, explained: Flags, steps: Steps) -> bool:
+    """Whether it changes only as objects come and go, and only where they do."""
+    shares = explained[fixture.changes(steps)][:, fixture.cells.reshape(explained.shape[1:])].mean(axis=1)
+    return bool((shares > 0.6).sum() > 0.9 * len(shares))
 
 
 def _workspace(shape: Sequence[int], layout: Layout, fixtures: Sequence[FoundFixture]) -> Flags:
     cells = np.indices(shape)[::-1].reshape(2, -1).T.astype(float)
-    used = (Regions([region for regions in layout.places.values() for region in regions]).distances(cells) < 1).any(axis=1)
+    used = (
+        Regions([region for regions in layout.places.values() for region in regions]).distances(cells) < 1
+    ).any(axis=1)
     used = np.any([used, *(fixture.cells for fixture in fixtures)], axis=0).reshape(shape)
     used[tuple(np.rint(layout.resting).astype(int).T[::-1])] = True
     return np.asarray(ndimage.binary_dilation(used))

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cefito_core.learning.perception.steps import Ints
+from cefito_core.learning.perception.steps import Flags, Ints
 
-_UPDATES = 250  # of each of the two rounds, for up to six kinds
+_UPDATES = 180  # of each round, for up to six kinds
 _GOING_ON = 0.4  # of those, from earlier weights
 _BATCH = 8
 _LEARNING_RATE = 0.01
@@ -24,8 +24,13 @@ _NOISE = 0.4  # in standard deviations of the features
 class Detector(nn.Module):
     """Grids [n, rows, columns, channels] to logits [n, kinds + 1, rows, columns]; the last says `held`."""
 
-    def __init__(self, channels: int, width: int, kinds: int) -> None:
+    shut: Tensor
+
+    def __init__(self, channels: int, width: int, open_: Flags) -> None:
+        """open_: [kinds, rows, columns], where each is looked for."""
         super().__init__()
+        kinds, shut = len(open_), F.pad(torch.from_numpy(~open_), (0, 0, 0, 0, 0, 1))
+        self.register_buffer("shut", -100.0 * shut, persistent=False)
         self.mix = nn.Conv2d(channels, width, 1)
         self.around = nn.Conv2d(width, width, 3, padding=1)
         self.name = nn.Conv2d(width, kinds + 1, 1)
@@ -33,13 +38,15 @@ class Detector(nn.Module):
 
     def forward(self, grids: Tensor) -> Tensor:
         mixed = F.relu(self.mix(grids.permute(0, 3, 1, 2)))
-        return self.name(F.relu(self.around(mixed)))
+        return self.name(F.relu(self.around(mixed))) + self.shut
 
     @torch.no_grad()
     def maps(self, grids: Tensor) -> NDArray[np.float16]:
         """Heights from 0 to 1."""
         device = self.name.weight.device
-        return torch.cat([self(part.to(device).float()).sigmoid().half().cpu() for part in grids.split(16)]).numpy()
+        return torch.cat(
+            [self(part.to(device).float()).sigmoid().half().cpu() for part in grids.split(16)]
+        ).numpy()
 
 
 @dataclass(frozen=True)
@@ -51,18 +58,22 @@ class Trainer:
     weights: Mapping[str, Tensor] = field(default_factory=dict)
     kinds: Sequence[str] = ()
 
-    def start(self, grids: Tensor, kinds: Sequence[str]) -> tuple[Detector, int]:
+    def start(self, grids: Tensor, kinds: Sequence[str], open_: Flags) -> tuple[Detector, int]:
         """The detector to train, and the updates of each round."""
         updates, width = _UPDATES * max(1, len(kinds) / 6), max(32, 8 * -(-len(kinds) // 3))
         if known := [name for name in kinds if name and name in self.kinds]:
             updates, width = _GOING_ON * updates, len(self.weights["mix.bias"])
-        detector = Detector(grids.shape[3], width, len(kinds))
+        detector = Detector(grids.shape[3], width, open_)
         for key, values in detector.state_dict().items() if known else ():
             if key.startswith("name."):
-                values[[*map(kinds.index, known), -1]] = self.weights[key][[*map(self.kinds.index, known), -1]]
+                values[[*map(kinds.index, known), -1]] = self.weights[key][
+                    [*map(self.kinds.index, known), -1]
+                ]
             else:
                 values.copy_(self.weights[key])
-        return detector.to(self.device), math.ceil(self.epochs * len(grids) / _BATCH if self.epochs else updates)
+        return detector.to(self.device), math.ceil(
+            self.epochs * len(grids) / _BATCH if self.epochs else updates
+        )
 
 
 @dataclass(frozen=True)
@@ -108,9 +119,13 @@ def train(detector: Detector, grids: Tensor, marks: Sequence[Marks], frames: Int
         target, weight = torch.cat([target, gripped[:, None]], 1), torch.cat([weight, told[:, None]], 1)
 
         first = int(torch.randint(3 * _BATCH, ()))
-        varied = torch.addcmul(noise[first : first + _BATCH], grids[batch], 0.6 + 0.6 * torch.rand(_BATCH, 1, 1, 1))
+        varied = torch.addcmul(
+            noise[first : first + _BATCH], grids[batch], 0.6 + 0.6 * torch.rand(_BATCH, 1, 1, 1)
+        )
         logits = detector(varied.to(device)).clamp(min=-20)
-        loss = F.binary_cross_entropy_with_logits(logits, target.to(device), weight.to(device), reduction="sum")
+        loss = F.binary_cross_entropy_with_logits(
+            logits, target.to(device), weight.to(device), reduction="sum"
+        )
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +13,6 @@ from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.perception.scene import CELL
 from cefito_core.settings import Settings
 
-import os
 _DEPTHS = eval(os.environ.get("DEPTHS", "(0.4, 0.6, 0.8)"))
 _CHANNELS = 96
 _LONGEST_VECTOR = 4096
@@ -34,7 +34,9 @@ class GridEncoder(nn.Module):
             probe = self.backbone.layers(torch.zeros(1, 32, 64, 3, dtype=torch.uint8), self._depths)[0]
             self._any_shape = probe.shape[3] == 2 * probe.shape[2]
         with torch.no_grad():
-            self._widths = [len(part[0]) for part in self._parts(torch.zeros(1, 32, 32, 3, dtype=torch.uint8))]
+            self._widths = [
+                len(part[0]) for part in self._parts(torch.zeros(1, 32, 32, 3, dtype=torch.uint8))
+            ]
         width = sum(self._widths)
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("basis", torch.zeros(width, min(width, _CHANNELS)))
@@ -55,12 +57,17 @@ class GridEncoder(nn.Module):
         self.mean.copy_(cells.mean(dim=0))
         weights = [1.0] * len(self._depths) + [_COLOUR_WEIGHT]
         variances = cells.var(dim=0).split(self._widths)
-        scales = (w / (part.sum() + 1e-9).sqrt().expand(len(part)) for w, part in zip(weights, variances, strict=True))
+        scales = (
+            w / (part.sum() + 1e-9).sqrt().expand(len(part))
+            for w, part in zip(weights, variances, strict=True)
+        )
         scale = torch.cat(list(scales))
         centred = (cells - self.mean) * scale
         values, vectors = torch.linalg.eigh(centred.T @ centred / len(cells))
         kept = self.basis.shape[1]
-        self.basis.copy_(scale[:, None] * vectors[:, -kept:] / (values[-kept:] + 1e-4 * values[-1] + 1e-9).sqrt())
+        self.basis.copy_(
+            scale[:, None] * vectors[:, -kept:] / (values[-kept:] + 1e-4 * values[-1] + 1e-9).sqrt()
+        )
 
     def _parts(self, pictures: Tensor) -> list[Tensor]:
         shape = int(pictures.shape[1]) // CELL, int(pictures.shape[2]) // CELL

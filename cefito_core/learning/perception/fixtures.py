@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from cefito_core.learning.perception.looks import find_looks
 from cefito_core.learning.perception.ridge import Ridge, fit_ridge
 from cefito_core.learning.perception.sites import Changes, Site
-from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps
+from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps, at_most
 
 _LEAST_SPREAD = 0.11  # new states are read less well than episodes that repeat the same jobs
 _READABLE = 0.85  # the share of frames, from episodes left out, that must be read as they were marked
+_TWINS = 0.87  # the cosine from which two changes are the same
 _REGULAR = 0.9  # for a toggle, the share of steps that must change it or leave it as their skill does
 
 
@@ -53,8 +56,8 @@ class FoundFixture:
 class FixtureFinder:
     """unreadable: the skills that change some site in a way that could not be read."""
 
-    def __init__(self, grids: Tensor, steps: Steps, changes: Changes) -> None:
-        self._grids, self._steps, self._changes = grids.flatten(1, 2), steps, changes
+    def __init__(self, grids: Tensor, steps: Steps) -> None:
+        self._grids, self._steps, self._changes = grids.flatten(1, 2), steps, Changes(grids, steps)
         self.unreadable: set[int] = set()
 
     def toggles(self, skills: Sequence[int]) -> list[FoundFixture]:
@@ -72,15 +75,48 @@ class FixtureFinder:
     def others(self, skills: Sequence[int]) -> list[FoundFixture]:
         """What these skills leave in a look of their own."""
         fixtures = {site: self._at(site) for site in self._changes.setting(skills)}
-        self.unreadable |= {skill for site, fixture in fixtures.items() if not fixture for skill in site.skills}
+        self.unreadable |= {
+            skill for site, fixture in fixtures.items() if not fixture for skill in site.skills
+        }
         return [fixture for fixture in fixtures.values() if fixture and self._lasts(fixture)]
+
+    def is_firm(self, fixture: FoundFixture) -> bool:
+        """Whether its skills end in one look each, and make the very same changes again and again.
+
+        Otherwise it may be an object that lies anywhere in a place, or one of several.
+        """
+        steps = self._steps
+        ends = (fixture.shown[steps.after[steps.of_skills([skill])]] for skill in fixture.skills)
+        if fixture.sets and any(np.bincount(end + 1).max() < 0.8 * len(end) for end in ends):
+            return False
+        own = at_most(np.flatnonzero(fixture.changes(steps)), 12)
+        features = self._features(fixture.cells)
+        changes = F.normalize(features[steps.after[own]] - features[steps.before[own]], dim=1)
+        twins = (
+            (changes @ changes.T)
+            .abs()
+            .masked_fill(torch.from_numpy(steps.episode[own, None] == steps.episode[own]), 0)
+        )
+        import os
+
+        if os.environ.get("DBG"):
+            print(
+                "twins",
+                [steps.phrases[k].name for k in fixture.skills],
+                twins.amax(dim=1).quantile(0.2),
+                fixture.cells.sum(),
+                fixture.shown.max() + 1,
+            )
+        return bool(len(own) and twins.amax(dim=1).quantile(0.2) > _TWINS)
 
     def joined(self, fixtures: Sequence[FoundFixture]) -> list[FoundFixture]:
         """One fixture for those that change together, such as the two ends of a sliding door."""
         fixtures = list(fixtures)
         for one, other in combinations(fixtures, 2):
             if one.skills & other.skills and (shown := _joint(one.shown, other.shown)) is not None:
-                both = self._fitted(one.cells | other.cells, shown, one.skills | other.skills, one.sets and other.sets)
+                both = self._fitted(
+                    one.cells | other.cells, shown, one.skills | other.skills, one.sets and other.sets
+                )
                 return self.joined([both, *(kept for kept in fixtures if kept not in (one, other))])
         return fixtures
 
@@ -91,7 +127,12 @@ class FixtureFinder:
         fixture = self._fitted(site.cells, shown, frozenset(site.skills), bool(site.setting))
         own, read = self._steps.of_skills(site.skills), fixture.ridge.outputs.argmax(axis=1)
         few = len(np.unique(self._steps.episode[own])) < 3  # then an episode left out takes a look with it
-        return fixture if _changed(shown if few else read, self._steps)[own].mean() > 0.5 and (few or fixture.accuracy > _READABLE) else None
+        return (
+            fixture
+            if _changed(shown if few else read, self._steps)[own].mean() > 0.5
+            and (few or fixture.accuracy > _READABLE)
+            else None
+        )
 
     def _fitted(self, cells: Flags, shown: Ints, skills: frozenset[int], sets: bool) -> FoundFixture:
         features, episode = self._features(cells), self._steps.frame_episode
@@ -128,7 +169,9 @@ def _changed(shown: Ints, steps: Steps) -> Flags:
 def _joint(one: Ints, other: Ints) -> Ints | None:
     """The looks of both together, if those are hardly more than either has."""
     known = (one != NONE) & (other != NONE)
-    _, pair, counts = np.unique(np.column_stack([one, other])[known], axis=0, return_inverse=True, return_counts=True)
+    _, pair, counts = np.unique(
+        np.column_stack([one, other])[known], axis=0, return_inverse=True, return_counts=True
+    )
     common = counts > 0.01 * known.sum()
     if not 1 < common.sum() <= max(one.max(), other.max()) + 2:
         return None

@@ -55,7 +55,9 @@ class Optics:
         if not self.views:
             return torch.from_numpy(np.concatenate(frames))[None].float()
         pairs = zip(self.views, frames, strict=True)
-        return torch.from_numpy(np.hstack([view.align(cropped(rgb, self.crop)).picture for view, rgb in pairs]))[None]
+        return torch.from_numpy(
+            np.hstack([view.align(cropped(rgb, self.crop)).picture for view, rgb in pairs])
+        )[None]
 
 
 class Footage:
@@ -80,7 +82,9 @@ class Footage:
             strips = [optics.strip(views) for views in sample]
             raw = torch.cat([optics.encoder.raw(strip.to(device)) for strip in strips])
             optics.encoder.fit(raw)
-            self._entries = dict(zip(map(_name, sample), map(_entry, strips, optics.encoder.reduce(raw)), strict=True))
+            self._entries = dict(
+                zip(map(_name, sample), map(_entry, strips, optics.encoder.reduce(raw)), strict=True)
+            )
         self.optics, self._folder = optics, _cache_of(optics)
         optics.encoder.to(device)
         contents = read_frames(dataset, frames)

@@ -15,7 +15,9 @@ from cefito_core.perception.scene import Region
 Cover = tuple[int, int]  # the numbers of a fixture and of one of its looks
 
 
-def covers_of(regions: Sequence[Region], found: Sequence[Found], fixtures: Sequence[FoundFixture], steps: Steps) -> list[Cover]:
+def covers_of(
+    regions: Sequence[Region], found: Sequence[Found], fixtures: Sequence[FoundFixture], steps: Steps
+) -> list[Cover]:
     """The looks under which nothing shows in a place, although something did just before or after."""
     place, shows = Regions(regions), np.zeros(len(steps.frames), bool)
     for kind in found:
@@ -34,7 +36,10 @@ def covers_of(regions: Sequence[Region], found: Sequence[Found], fixtures: Seque
 
 
 def optional_objects(
-    found: Sequence[Found], covers: Mapping[str, Sequence[Cover]], fixtures: Sequence[FoundFixture], steps: Steps
+    found: Sequence[Found],
+    covers: Mapping[str, Sequence[Cover]],
+    fixtures: Sequence[FoundFixture],
+    steps: Steps,
 ) -> list[Found]:
     """The single objects that several episodes never show, although they show every place."""
     episode = steps.frame_episode

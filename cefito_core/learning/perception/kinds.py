@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
+from cefito_core.learning.perception.fixtures import FoundFixture
 from cefito_core.learning.perception.sightings import Look, Looker
-from cefito_core.learning.perception.steps import Flags, Steps
+from cefito_core.learning.perception.steps import Flags, Floats, Steps, at_most
 from cefito_core.perception.peaks import find_peaks
 
 SAME_SPOT = 1.5  # cells
 _LEAST_TRAVEL = 3.0  # cells between the furthest sightings; what moves less is a fixture
+_NAMED_CONFUSION, _UNNAMED_CONFUSION = 0.55, 0.3  # the most; a name is evidence too
 _FEWEST_UNNAMED = 3  # steps from which the pictures alone can tell that a skill carries something
 
 
@@ -35,21 +37,30 @@ def moving_steps(steps: Steps) -> dict[str, Flags]:
     return {str(name): moves & (steps.subjects == name) for name in np.unique(steps.subjects[moves])}
 
 
-def named_candidates(looker: Looker, steps: Steps) -> list[Candidate]:
+def named_candidates(looker: Looker, steps: Steps, open_: Flags) -> list[Candidate]:
     """The subjects that have a look of their own, and travel. `set lamp to red` has none such."""
-    proposed = moving_steps(steps)
+    proposed = {name: own for name, own in moving_steps(steps).items() if open_[own].all()}
     return [
         Candidate(name, look, _seems_many(look, steps))
         for name, look in zip(proposed, looker.look(list(proposed.values())), strict=True)
-        if look.is_distinct and _travels(look)
+        if look.confusion < _NAMED_CONFUSION and _travels(look)
     ]
 
 
-def unnamed_candidates(looker: Looker, steps: Steps, free: Flags) -> list[Candidate]:
-    """What the `free` steps carry: one look, which comes or goes at another spot each time."""
+def unnamed_candidates(
+    looker: Looker, steps: Steps, free: Flags, fixtures: Sequence[FoundFixture]
+) -> list[Candidate]:
+    """What the `free` steps carry, beside changing `fixtures`: a look that comes or goes at varying spots."""
     owns = [own for skill in range(len(steps.phrases)) if (own := free & steps.of_skills([skill])).any()]
-    looks = looker.look(owns)
-    carrying = np.array([_wanders(look, steps) and look.is_distinct and _travels(look) for look in looks], bool)
+
+    def taken(own: Flags) -> list[Flags]:
+        return [fixture.cells for fixture in fixtures if fixture.changes(steps)[own].mean() > 0.3]
+
+    looks = looker.look(owns, list(map(taken, owns)))
+    carrying = np.array(
+        [_wanders(look, steps) and look.confusion < _UNNAMED_CONFUSION and _travels(look) for look in looks],
+        bool,
+    )
     if not carrying.any():
         return []
     # Another skill carries the same object if each one's look changes in the other's steps.
@@ -59,7 +70,7 @@ def unnamed_candidates(looker: Looker, steps: Steps, free: Flags) -> list[Candid
     members = np.array([same[groups == group].any(axis=0) for group in range(count)])
     # A skill that answers to two objects turns one into the other, and carries neither.
     joined = [np.any(np.array(owns)[skills], axis=0) for skills in members & (members.sum(axis=0) == 1)]
-    return [Candidate("", look, True) for look in looker.look(joined)]
+    return [Candidate("", look, True) for look in looker.look(joined, list(map(taken, joined)))]
 
 
 def likely_name(candidate: Candidate, steps: Steps) -> str:
@@ -72,7 +83,9 @@ def likely_name(candidate: Candidate, steps: Steps) -> str:
 
 def _travels(look: Look) -> bool:
     points = np.array([sighting.at for sighting in look.sightings]).reshape(-1, 2)
-    return len(points) > 1 and bool(np.hypot(*np.ptp(np.quantile(points, [0.1, 0.9], axis=0), axis=0)) > _LEAST_TRAVEL)
+    return len(points) > 1 and bool(
+        np.hypot(*np.ptp(np.quantile(points, [0.1, 0.9], axis=0), axis=0)) > _LEAST_TRAVEL
+    )
 
 
 def _wanders(look: Look, steps: Steps) -> bool:
@@ -88,18 +101,18 @@ def _wanders(look: Look, steps: Steps) -> bool:
 
 
 def _seems_many(look: Look, steps: Steps) -> bool:
-    """A single object leaves from where it last came to. Failing such steps, it shows once in a frame."""
-    at: dict[tuple[int, bool], list[Sequence[float]]] = {}
-    for sighting in look.sightings:
-        at.setdefault((sighting.step, sighting.arrives), []).append(list(sighting.at))
-    broken = [
-        np.linalg.norm(np.array(at[one, True])[:, None] - at[other, False], axis=2).min() > 2 * SAME_SPOT
-        for one, other in pairwise(np.flatnonzero(look.own).tolist())
-        if steps.episode[one] == steps.episode[other] and (one, True) in at and (other, False) in at
-    ]
-    if len(broken) >= 8:
-        return bool(np.mean(broken) > 0.25)
-    sample = look.energy[:: 1 + len(look.energy) // 200].astype(np.float32)
-    varying = np.ptp(sample, axis=0) > 0.3
-    at_once = max(map(len, at.values()))  # cameras that see it together
-    return bool(np.mean([len(find_peaks(frame * varying, 0.6)) > at_once for frame in sample]) > 0.5)
+    varying = np.ptp(look.energy[:: 1 + len(look.energy) // 200], axis=0) > 0.3
+    return others_stay(
+        lambda frame: find_peaks(look.energy[frame].astype(np.float32) * varying, 0.6), look.own, steps
+    )
+
+
+def others_stay(peaks_of: Callable[[int], Floats], own: Flags, steps: Steps) -> bool:
+    """Whether one of the kind often lies still while another is moved, so that there must be several."""
+    ends = (
+        (peaks_of(steps.before[step]), peaks_of(steps.after[step]))
+        for step in at_most(np.flatnonzero(own), 100)
+    )
+    return bool(
+        np.mean([(cdist(before[:, :2], after[:, :2]) < SAME_SPOT / 3).any() for before, after in ends]) > 0.35
+    )

@@ -41,7 +41,10 @@ def find_looks(features: Tensor, steps: Steps, site: Site) -> Looks:
         after = (opening != NONE) & done[opening]
         expected[after] = _add(looks, np.median(centres[after], axis=0))
     for done in ends.values():  # a look that a skill leaves, and none leads to
-        before, result = centres[(closing != NONE) & done[closing]], expected[(opening != NONE) & done[opening]][0]
+        before, result = (
+            centres[(closing != NONE) & done[closing]],
+            expected[(opening != NONE) & done[opening]][0],
+        )
         if (_distances(before, looks).argmin(axis=1) == result).mean() > 0.5:
             _add(looks, np.median(before, axis=0))
 
@@ -52,7 +55,9 @@ def find_looks(features: Tensor, steps: Steps, site: Site) -> Looks:
         noise = max(noise, 1.5 * np.median(scatter))
     reach = max(_ALIKE, 4 * noise) if looks else _ALIKE
     distinct = np.unique(centres, axis=0)  # one picture may serve in many steps
-    while len(looks) < _MOST_LOOKS and len(apart := distinct[_distances(distinct, looks).min(axis=1, initial=9) > reach]):
+    while len(looks) < _MOST_LOOKS and len(
+        apart := distinct[_distances(distinct, looks).min(axis=1, initial=9) > reach]
+    ):
         company = _distances(apart, list(apart)) < _ALIKE
         if company.sum(axis=1).max() < max(2, 0.02 * len(distinct)):
             break
@@ -86,10 +91,17 @@ def _steady(features: Tensor, steps: Steps, site: Site, still: Flags) -> Floats:
     others, directions = features[steps.after[chosen]] - features[steps.before[chosen]], site.directions.T
     if len(chosen):
         own = np.flatnonzero(steps.of_skills(site.skills))
-        size = ((features[steps.after[own]] - features[steps.before[own]]) @ directions).square().sum(dim=1).median()
+        size = (
+            ((features[steps.after[own]] - features[steps.before[own]]) @ directions)
+            .square()
+            .sum(dim=1)
+            .median()
+        )
         products = others @ others.T
         penalty = 0.2 * size + products.diagonal().median() + 1e-9
-        directions = directions - others.T @ torch.linalg.solve(products + penalty * torch.eye(len(chosen)), others @ directions)
+        directions = directions - others.T @ torch.linalg.solve(
+            products + penalty * torch.eye(len(chosen)), others @ directions
+        )
     return (features @ directions).double().numpy()
 
 

@@ -19,7 +19,21 @@ from cefito_core.learning.perception.steps import NONE, Steps
 from cefito_core.perception.regions import Regions
 from cefito_core.perception.scene import ABSENT, Fixture, Kind
 
-_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_NUMBERS = (
+    "no",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+)
 
 
 class Namer:
@@ -42,7 +56,9 @@ class Namer:
             else {}
             for kind in found
         ]
-        most = max((int(tally.max()) for kind in tallies for tally in kind.values()), default=1)
+        most = int(
+            np.max(sum(tally for kind in tallies for tally in kind.values()), initial=1)
+        )  # parts at once
         held = (HAND,) * any(phrase.takes for phrase in self._steps.phrases)
         kinds = []
         for kind, tally in zip(found, tallies, strict=True):
@@ -50,14 +66,21 @@ class Namer:
             # What names send about may go to any place that they name. Other things keep to where they were.
             places = [p for p in layout.places if not tally or tally[p].any() or (name and p in layout.named)]
             if kind.many:
-                sizes = [most if np.quantile(tally[place], 0.99) > 1 or not tally[place].any() else 1 for place in places]
-                counts = [self._count(kind, *pair) for pair in zip((*places, *held), (*sizes, 1), strict=False)]
+                sizes = [
+                    most if np.quantile(tally[place], 0.99) > 1 or not tally[place].any() else 1
+                    for place in places
+                ]
+                counts = [
+                    self._count(kind, *pair) for pair in zip((*places, *held), (*sizes, 1), strict=False)
+                ]
                 kinds.append(Kind(name=name, places=(*places, *held), reach=kind.reach, counts=tuple(counts)))
             else:
                 values = (*places, *(base for base in layout.bases if name and base != name), *held)
                 values += (ABSENT,) * any(kind is one for one in optional)
                 name = name or self._unused(likely_name(kind.candidate, self._steps))
-                kinds.append(Kind(name=name, places=values, reach=kind.reach, variable=self._object(name, values)))
+                kinds.append(
+                    Kind(name=name, places=values, reach=kind.reach, variable=self._object(name, values))
+                )
         return tuple(kinds)
 
     def fixture(self, found: FoundFixture, carried: Sequence[str] = ()) -> Fixture:
@@ -90,13 +113,25 @@ class Namer:
         return self._add(name, "object", places, [f"{named(name)} is {self._at(place)}" for place in places])
 
     def _count(self, kind: Found, place: str, most: int) -> int:
-        name, skill = spaced(kind.candidate.name), self._steps.phrase(int(kind.candidate.look.own.argmax())).name
+        name, skill = (
+            spaced(kind.candidate.name),
+            self._steps.phrase(int(kind.candidate.look.own.argmax())).name,
+        )
         one = name or f'part that "{skill}" moves'
-        several = name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s") if name else one.replace("part", "parts", 1)
+        several = (
+            name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
+            if name
+            else one.replace("part", "parts", 1)
+        )
         words = [*_NUMBERS, *map(str, range(len(_NUMBERS), most + 1))]
-        statements = [f"{words[n]} {f'{one} is' if n == 1 else f'{several} are'} {self._at(place)}" for n in range(most + 1)]
+        statements = [
+            f"{words[n]} {f'{one} is' if n == 1 else f'{several} are'} {self._at(place)}"
+            for n in range(most + 1)
+        ]
         values = [str(n) for n in range(most + 1)]
-        return self._add(self._unused(f"{several} {self._at(place)}"), "count", values, statements, place=place)
+        return self._add(
+            self._unused(f"{several} {self._at(place)}"), "count", values, statements, place=place
+        )
 
     def _at(self, place: str) -> str:
         """`in the tray`."""
@@ -104,8 +139,15 @@ class Namer:
             return place
         return located("it", self._prepositions.get(place, ""), place).partition(" is ")[2]
 
-    def _add(self, name: str, kind: str, values: Sequence[str], statements: Sequence[str], **rest: str) -> int:
-        fields = {"name": name, "kind": kind, "values": _distinct(values), "statements": _distinct(statements)}
+    def _add(
+        self, name: str, kind: str, values: Sequence[str], statements: Sequence[str], **rest: str
+    ) -> int:
+        fields = {
+            "name": name,
+            "kind": kind,
+            "values": _distinct(values),
+            "statements": _distinct(statements),
+        }
         self.variables.append(Variable.model_validate(fields | rest))
         return len(self.variables) - 1
 
@@ -116,7 +158,10 @@ class Namer:
         steps = self._steps
         changed = (found.shown[steps.before] != found.shown[steps.after])[~steps.failed]
         skills = steps.skill[~steps.failed]
-        return [steps.phrases[skill] for skill in np.flatnonzero(np.bincount(skills, changed) > np.bincount(skills) / 2)]
+        return [
+            steps.phrases[skill]
+            for skill in np.flatnonzero(np.bincount(skills, changed) > np.bincount(skills) / 2)
+        ]
 
     def _leading_to(self, found: FoundFixture, look: int) -> Phrase | None:
         """The commonest skill that nearly always brings the look about."""

@@ -21,13 +21,20 @@ _TOLERANCE = 1.3  # times what the strangest frames of other episodes reach
 def fit_palette(pictures: NDArray[np.uint8], steps: Steps, cell: Cell) -> Palette:
     """pictures: [frames, rows, columns, 3], as `shrunk` gives them."""
     found = cell.objects.found if cell.objects else ()
-    fixed = np.any([np.zeros(cell.workspace.size, bool), *(fixture.cells for fixture in cell.fixtures)], axis=0)
-    fixed, workspace = (np.kron(cells.reshape(cell.workspace.shape), np.ones((FINE, FINE), bool)) for cells in (fixed, cell.workspace))
+    fixed = np.any(
+        [np.zeros(cell.workspace.size, bool), *(fixture.cells for fixture in cell.fixtures)], axis=0
+    )
+    fixed, workspace = (
+        np.kron(cells.reshape(cell.workspace.shape), np.ones((FINE, FINE), bool))
+        for cells in (fixed, cell.workspace)
+    )
 
     def shown(chosen: Flags, most: int) -> tuple[Colours, Flags]:
         frames = at_most(np.flatnonzero(chosen), most)
         kinds = list(zip(cell.scene.kinds, found, strict=True))
-        points = ([(at, kind.reach) for kind, one in kinds for at in one.peaks[frame][:, :2]] for frame in frames)
+        points = (
+            [(at, kind.reach) for kind, one in kinds for at in one.peaks[frame][:, :2]] for frame in frames
+        )
         return colours_of(pictures[frames]), np.array([around(some, fixed.shape) for some in points])
 
     checked = steps.frame_episode % 3 == 1

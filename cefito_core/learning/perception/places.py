@@ -44,13 +44,19 @@ def find_places(objects: Objects, steps: Steps, camera_of: Ints) -> Layout:
     offsets, stacked, bases = [], set(), set()
     for kind in objects.found:
         own = np.flatnonzero(kind.candidate.look.own) if kind.candidate.name else ()
-        named |= {place: [] for step in own if (place := steps.phrase(step).destination) not in (*named, *singles, "")}
+        named |= {
+            place: []
+            for step in own
+            if (place := steps.phrase(step).destination) not in (*named, *singles, "")
+        }
         for step, at, arrives in (move for move in kind.moves if kind.candidate.look.own[move.step]):
             phrase = steps.phrase(step)
             place = (phrase.destination if arrives else phrase.source) if kind.candidate.name else ""
             if place in singles:
                 under = singles[place].peaks[(steps.after if arrives else steps.before)[step]][:, :2]
-                offsets += [at - base for base in under if camera_of[round(base[0])] == camera_of[round(at[0])]]
+                offsets += [
+                    at - base for base in under if camera_of[round(base[0])] == camera_of[round(at[0])]
+                ]
                 stacked.add(kind.candidate.name)
                 bases.add(place)
             elif place:
@@ -79,7 +85,9 @@ def find_places(objects: Objects, steps: Steps, camera_of: Ints) -> Layout:
     return Layout(places, frozenset(named), stacking, towers, resting)
 
 
-def _resting(objects: Objects, steps: Steps, stacking: Region | None, bases: Sequence[Found]) -> tuple[Floats, Floats]:
+def _resting(
+    objects: Objects, steps: Steps, stacking: Region | None, bases: Sequence[Found]
+) -> tuple[Floats, Floats]:
     """Where objects lay, once for each time that they came there: all, and those not on another object."""
     starts = steps.before[np.unique(steps.episode, return_index=True)[1]]
     gripped = any(phrase.takes for phrase in steps.phrases)
@@ -89,7 +97,9 @@ def _resting(objects: Objects, steps: Steps, stacking: Region | None, bases: Seq
         seen += [(steps.after[move.step], move.at) for move in kind.moves if move.arrives]
         for frame, at in seen:
             if not (gripped and objects.maps[frame, -1, round(at[1]), round(at[0])] > 0.5):
-                under = np.vstack([np.zeros((0, 2)), *(base.peaks[frame][:, :2] for base in bases if base is not kind)])
+                under = np.vstack(
+                    [np.zeros((0, 2)), *(base.peaks[frame][:, :2] for base in bases if base is not kind)]
+                )
                 points.append(at)
                 stands.append(bool((on_top.odds(at - under) > 0.05).any()))
     everywhere = np.array(points).reshape(-1, 2)
@@ -139,7 +149,11 @@ def _absorb(groups: dict[str, Floats], points: Floats, camera_of: Ints) -> Float
 
 def _owners(groups: dict[str, Floats], points: Floats, camera_of: Ints) -> Ints:
     """For each point the number of the nearest group within whose margin it lies, or -1."""
-    regions = [(number, region) for number, some in enumerate(groups.values()) for region in _regions(some, camera_of)]
+    regions = [
+        (number, region)
+        for number, some in enumerate(groups.values())
+        for region in _regions(some, camera_of)
+    ]
     if not regions:
         return np.full(len(points), -1)
     table = Regions([region for _, region in regions])
@@ -165,4 +179,6 @@ def outline_of(points: Floats) -> Region:
 
 
 def _corners(points: Floats) -> NDArray[np.int32]:
-    return np.asarray(cv2.convexHull(points.round(2).astype(np.float32), returnPoints=False), np.int32).ravel()
+    return np.asarray(
+        cv2.convexHull(points.round(2).astype(np.float32), returnPoints=False), np.int32
+    ).ravel()

@@ -25,7 +25,9 @@ class Ridge(NamedTuple):
 def fit_ridge(features: Tensor, shown: Ints, episode: Ints) -> Ridge:
     """Outputs of 1 for the look `shown` and 0 for the others. Frames of `NONE` are not learned from."""
     looks = range(shown.max() + 1)
-    rows = np.concatenate([at_most(np.flatnonzero(shown == look), _MOST_FRAMES // len(looks)) for look in looks])
+    rows = np.concatenate(
+        [at_most(np.flatnonzero(shown == look), _MOST_FRAMES // len(looks)) for look in looks]
+    )
     mean, targets = features[rows].mean(dim=0), torch.eye(len(looks), dtype=torch.float64)[shown[rows]]
     centred = features[rows] - mean
     kernel, same = (centred @ centred.T).double(), torch.from_numpy(episode[rows, None] == episode[rows])

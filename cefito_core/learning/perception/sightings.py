@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
-from cefito_core.learning.perception.steps import Flags, Floats, Steps
+from cefito_core.learning.perception.steps import Flags, Floats, Steps, at_most
 
 _DIRECTIONS = 3
 _SHRINKAGE = 0.1  # of the mean variance of the other steps' changes
 _FAINTEST = 0.2  # of an object's usual change, for a sighting
 _BLUR = 0.7
+_REFINEMENTS, _PEAK_CELLS = 2, 3
+_MISTAKES = 1.0  # their weight beside all other change
+_BUSY = 0.8  # the quantile of other steps' change that counts as usual for a cell
 
 
 class Sighting(NamedTuple):
@@ -34,18 +37,20 @@ class Look:
     """energy: [frames, rows, columns], how much each cell looks like the object, 1 being usual for it.
 
     strength: [steps], the largest change of that. radius: of the object, in cells.
+    open_: [rows, columns], where it is looked for.
     """
 
     own: Flags
+    open_: Flags
     energy: NDArray[np.float16]
     strength: Floats
     sightings: Sequence[Sighting]
     radius: float
 
     @property
-    def is_distinct(self) -> bool:
-        """Whether other steps leave alone what looks like it."""
-        return bool(self.own.all() or np.quantile(self.strength[~self.own], 0.75) < 0.3)
+    def confusion(self) -> float:
+        """How much what looks like it changes in other steps; 1 is as much as in its own."""
+        return 0.0 if self.own.all() else float(np.quantile(self.strength[~self.own], 0.75))
 
     def change(self, steps: Steps, chosen: Flags) -> NDArray[np.float32]:
         """[chosen, rows, columns]: positive where it came, and negative where it left."""
@@ -64,34 +69,68 @@ class Looker:
         )
         self._moments = torch.stack([change.T @ change for change in changes]).flatten(1)
 
-    def look(self, owns: Sequence[Flags]) -> list[Look]:
-        """One look for each set of steps."""
+    def look(self, owns: Sequence[Flags], taken: Sequence[Sequence[Flags]] = ()) -> list[Look]:
+        """One look for each set of steps. taken: for each, the cells of the fixtures that it is not.
+
+        The first guess weighs all cells alike. The next ones attend to the cells where the guess changes
+        most: in the object's own steps that is the object, and in the others what it is mistaken for.
+        """
         if not owns:
             return []
-        filters = torch.cat([self._directions(own) for own in owns], dim=1)
+        open_ = np.ones((len(owns), *self._grids.shape[1:3]), bool)
+        for cells, fixtures in zip(open_, taken, strict=False):
+            for fixture in fixtures:
+                cells &= ~ndimage.binary_dilation(fixture.reshape(cells.shape))
+        others = [~own & ~self._steps.failed for own in owns]
+        overall = [self._mean_moment(chosen) for chosen in others]
+        filters = [_directions(self._mean_moment(own), rest) for own, rest in zip(owns, overall, strict=True)]
+        for refined in range(_REFINEMENTS):
+            peaks = self._peak_changes(
+                torch.cat(filters, dim=1), torch.from_numpy(open_).flatten(1), bool(refined)
+            )
+            for number, (own, other) in enumerate(zip(owns, others, strict=True)):
+                inside, mistaken = (_moment(peaks[chosen, number]) for chosen in (own, other))
+                overall[number] += _MISTAKES * mistaken * overall[number].trace() / (mistaken.trace() + 1e-9)
+                filters[number] = _directions(inside, overall[number])
+                filters[number] = _facing(filters[number], peaks[own, number])
         parts = (
-            (part.float() @ filters).square().unflatten(3, (len(owns), -1)).sum(dim=4).half()
+            _energy(part.float(), torch.cat(filters, dim=1), len(owns), True).half()
             for part in self._grids.split(64)
         )
         energies = torch.cat(list(parts)).permute(3, 0, 1, 2).numpy()
-        return [self._sight(own, energy) for own, energy in zip(owns, energies, strict=True)]
+        return [self._sight(*each) for each in zip(owns, open_, energies, strict=True)]
 
-    def _directions(self, own: Flags) -> Tensor:
-        """[channels, directions]: generalised eigenvectors of the change in `own` steps and in the others."""
-        channels = self._grids.shape[-1]
-        inside, outside = (
-            (torch.tensor(chosen / max(1, chosen.sum())).float() @ self._moments).reshape(channels, -1).double()
-            for chosen in (own, ~own & ~self._steps.failed)
-        )
-        outside += (_SHRINKAGE * outside.trace() + 1e-3 * inside.trace() + 1e-9) / channels * torch.eye(channels)
-        whiten = torch.linalg.inv(torch.linalg.cholesky(outside))
-        values, vectors = torch.linalg.eigh(whiten @ inside @ whiten.T)
-        return (whiten.T @ vectors[:, -_DIRECTIONS:] / values[-1].clamp(min=1e-9).sqrt()).float() * 10
+    def _mean_moment(self, chosen: Flags) -> Tensor:
+        shares = torch.tensor(chosen / max(1, chosen.sum())).float()
+        return (shares @ self._moments).reshape(self._grids.shape[-1], -1).double()
 
-    def _sight(self, own: Flags, raw: NDArray[np.float16]) -> Look:
+    def _peak_changes(self, filters: Tensor, open_: Tensor, facing: bool) -> Tensor:
+        """[steps, looks, cells, channels]: with less without each look, where it rises and falls most."""
+        found, looks = [], len(open_)
+        for part in np.array_split(np.arange(len(self._steps)), 1 + len(self._steps) // 32):
+            before, after = (
+                self._grids[end[part]].flatten(1, 2).float()
+                for end in (self._steps.before, self._steps.after)
+            )
+            change = (
+                _energy(after, filters, looks, facing) - _energy(before, filters, looks, facing)
+            ).transpose(1, 2)
+            change *= open_
+            cells = torch.cat(
+                [change.topk(_PEAK_CELLS, largest=largest).indices for largest in (True, False)], dim=2
+            )
+            steps = torch.arange(len(part))[:, None, None]
+            signs = torch.tensor([1, -1]).repeat_interleave(_PEAK_CELLS)[:, None]
+            found.append((signs * (after[steps, cells] - before[steps, cells])).half())
+        return torch.cat(found)
+
+    def _sight(self, own: Flags, open_: Flags, raw: NDArray[np.float16]) -> Look:
         steps = self._steps
-        energy = ndimage.gaussian_filter(raw.astype(np.float32), (0, _BLUR, _BLUR))
+        energy = ndimage.gaussian_filter(raw.astype(np.float32), (0, _BLUR, _BLUR)) * open_
         change = energy[steps.after] - energy[steps.before]
+        if not own.all():  # where other steps change as much, as around the arm, it must stand out more
+            usually = np.quantile(np.abs(change[at_most(np.flatnonzero(~own), 300)]), _BUSY, axis=0)
+            change = np.sign(change) * np.maximum(np.abs(change) - ndimage.maximum_filter(usually, 3), 0)
         strength = np.abs(change).max(axis=(1, 2))
         usual = float(np.median(strength[own])) + 1e-9
         sightings, areas = [], []
@@ -104,7 +143,36 @@ class Looker:
                         sightings.append(Sighting(int(step), centre + np.array([left, 0]), sign > 0))
                         areas.append(area)
         radius = float(np.sqrt(np.median(areas or [1]) / np.pi))
-        return Look(own, (energy / usual).astype(np.float16), strength / usual, sightings, radius)
+        return Look(
+            own, open_, (energy / usual).clip(max=99).astype(np.float16), strength / usual, sightings, radius
+        )
+
+
+def _directions(inside: Tensor, outside: Tensor) -> Tensor:
+    """[channels, directions]: the generalised eigenvectors along which `inside` exceeds `outside` most."""
+    least = (_SHRINKAGE * outside.trace() + 1e-3 * inside.trace() + 1e-9) / len(inside)
+    whiten = torch.linalg.inv(torch.linalg.cholesky(outside + least * torch.eye(len(inside))))
+    values, vectors = torch.linalg.eigh(whiten @ inside @ whiten.T)
+    return (whiten.T @ vectors[:, -_DIRECTIONS:] / values[-1].clamp(min=1e-9).sqrt()).float()
+
+
+def _moment(changes: Tensor) -> Tensor:
+    cells = changes.flatten(0, 1).float()
+    return (cells.T @ cells / max(1, len(cells))).double()
+
+
+def _facing(filters: Tensor, changes: Tensor) -> Tensor:
+    """The same directions, turned so that the first points from the background to the object."""
+    towards = (changes.flatten(0, 1).float() @ filters).mean(dim=0)
+    turn, sizes = torch.linalg.qr(towards[:, None], mode="complete")
+    return filters @ turn * sizes[0, 0].sign()
+
+
+def _energy(cells: Tensor, filters: Tensor, looks: int, facing: bool) -> Tensor:
+    """[..., channels] to [..., looks]. facing: a background that is the object's opposite has none."""
+    along = (cells @ filters).unflatten(-1, (looks, -1))
+    lengths = along.norm(dim=-1)
+    return lengths * (along[..., 0].clamp(min=0) if facing else lengths)
 
 
 def _blob(change: NDArray[np.float32]) -> tuple[Floats, int]:

@@ -17,6 +17,7 @@ _MOST_EXAMPLES = 40
 _MOST_STEPS = 600
 _FAINTEST = 0.12  # of a skill's strongest change, for a further site
 _EDGE = 0.2  # of a site's strongest change, where it ends
+_FEWEST_CELLS = 5
 _RELATED = 0.3  # the cosine from which two changes are of one fixture
 _MINOR = 0.15  # of the energy of a site's main direction of change
 
@@ -37,9 +38,10 @@ class Site:
 class Changes:
     """explained: [steps, cells], the changes that are accounted for already."""
 
-    def __init__(self, grids: Tensor, steps: Steps, explained: Flags) -> None:
+    def __init__(self, grids: Tensor, steps: Steps) -> None:
         self.shape = tuple(grids.shape[1:3])
-        self._grids, self._steps, self.explained = grids.flatten(1, 2), steps, explained
+        self._grids, self._steps = grids.flatten(1, 2), steps
+        self.explained = np.zeros((len(steps), self._grids.shape[1]), bool)
         self._sample = at_most(np.arange(len(steps)), _MOST_STEPS)
         changes = (self._between(steps.before[[step]], steps.after[[step]])[0] for step in self._sample)
         self._energy = torch.stack([change.square().sum(dim=1) for change in changes]).numpy()
@@ -51,14 +53,18 @@ class Changes:
             return
         change, floor = self._of(skill, _MOST_EXAMPLES // 2)
         products = torch.einsum("icd,jcd->cij", change, change).numpy()
-        pairs = products[:, *np.triu_indices(len(change), 1)]
+        pairs = products[:, np.tri(len(change), k=-1, dtype=bool)]
         either_way, energy = np.median(np.abs(pairs), axis=1), np.median(products.diagonal(0, 1, 2), axis=1)
         open_ = (either_way > 0.42 * energy) & (pairs.mean(axis=1) < 0.4 * either_way)
         open_ &= either_way > max(floor, _FAINTEST * either_way.max())
         while open_.any():
             seed = int((either_way * open_).argmax())
             centred = self._energy - self._energy.mean(axis=0)
-            together = centred.T @ centred[:, seed] / (np.linalg.norm(centred, axis=0) * np.linalg.norm(centred[:, seed]) + 1e-9)
+            together = (
+                centred.T
+                @ centred[:, seed]
+                / (np.linalg.norm(centred, axis=0) * np.linalg.norm(centred[:, seed]) + 1e-9)
+            )
             cells = self._patch((together > 0.8) & (either_way > _EDGE * either_way[seed]), seed)
             open_ &= ~self.around(cells)
             yield Site(cells, _main_directions(change[:, cells].flatten(1)), (), (skill,))
@@ -70,16 +76,24 @@ class Changes:
         for one, other in zip(*np.triu_indices(len(effects), 1), strict=True):
             (_, cells, mean, power), (_, other_cells, other_mean, other_power) = effects[one], effects[other]
             if (both := cells & other_cells).any():
-                cosine = float((mean[both] * other_mean[both]).sum()) / np.sqrt(power[cells].sum() * other_power[other_cells].sum())
+                cosine = float((mean[both] * other_mean[both]).sum()) / np.sqrt(
+                    power[cells].sum() * other_power[other_cells].sum()
+                )
                 subjects = {self._steps.phrases[effects[number][0]].subject for number in (one, other)}
-                related[one, other] = abs(cosine) > _RELATED / (2 if len(subjects) == 1 and all(subjects) else 1)
+                related[one, other] = abs(cosine) > _RELATED / (
+                    2 if len(subjects) == 1 and all(subjects) else 1
+                )
         count, groups = connected_components(related)
         sites = []
         for group in range(count):
-            members, masks, means, _ = zip(*(effects[n] for n in np.flatnonzero(groups == group)), strict=True)
+            members, masks, means, _ = zip(
+                *(effects[n] for n in np.flatnonzero(groups == group)), strict=True
+            )
             cells, own = np.any(masks, axis=0), tuple(dict.fromkeys(members))
             templates = torch.stack([mean[cells].flatten() for mean in means])
-            sites.append(Site(cells, _main_directions(templates / templates.norm(dim=1, keepdim=True)), own, own))
+            sites.append(
+                Site(cells, _main_directions(templates / templates.norm(dim=1, keepdim=True)), own, own)
+            )
         return sites
 
     def around(self, cells: Flags) -> Flags:
@@ -101,7 +115,9 @@ class Changes:
         while open_.any():
             seed = int((power * open_).argmax())
             cells = self._patch(sure & (power > _EDGE * power[seed]), seed)
-            if power[seed] >= power[cells].max():  # else it is the fringe of a stronger one
+            # A patch is the fringe of a stronger one if it touches that, or is smaller than features resolve.
+            small = self.shape[0] > 1 and cells.sum() < _FEWEST_CELLS and power[seed] < power[sure].max()
+            if power[seed] >= power[cells].max() and not small:
                 yield cells, mean, power
             open_ &= ~cells
 

@@ -21,20 +21,29 @@ _FOLLOWS = 0.6  # the share of its own steps in which an object must be seen to 
 def read_traces(cell: Cell, steps: Steps) -> Traces:
     """Frames are read by the fit that saw them. Reliability is judged by fits that did not."""
     interpreter, frames = Interpreter(cell.scene), len(steps.frames)
-    marked = np.hstack([np.zeros((frames, 0)), *(_one_hot(found.shown, found.ridge.outputs) for found in cell.fixtures)])
+    marked = np.hstack(
+        [np.zeros((frames, 0)), *(_one_hot(found.shown, found.ridge.outputs) for found in cell.fixtures)]
+    )
     unseen = np.hstack([np.zeros((frames, 0)), *(found.ridge.outputs for found in cell.fixtures)])
     maps = cell.objects.maps if cell.objects else np.zeros((frames, 1, 1, 1), np.float16)
     states = _read(interpreter, maps, marked)
     validation = steps.frame_validation
-    checked = _read(interpreter, cell.objects.early_maps if cell.objects else maps[validation], unseen[validation])
+    checked = _read(
+        interpreter, cell.objects.early_maps if cell.objects else maps[validation], unseen[validation]
+    )
 
     known = states[validation] != UNKNOWN
     wrong = known & (checked != UNKNOWN) & (checked != states[validation])
     misread = wrong.sum(axis=0) / (known.sum(axis=0) + _PRIOR_READINGS)
     for fixture, found in zip(cell.scene.fixtures, cell.fixtures, strict=True):
-        chances, shown = read_fixture(fixture, found.ridge.outputs)[found.shown != NONE], found.shown[found.shown != NONE]
+        chances, shown = (
+            read_fixture(fixture, found.ridge.outputs)[found.shown != NONE],
+            found.shown[found.shown != NONE],
+        )
         surely = chances.max(axis=1) > _SURE
-        misread[fixture.variable] = (surely & (chances.argmax(axis=1) != shown)).sum() / (surely.sum() + _PRIOR_READINGS)
+        misread[fixture.variable] = (surely & (chances.argmax(axis=1) != shown)).sum() / (
+            surely.sum() + _PRIOR_READINGS
+        )
     variables = [
         variable.model_copy(update={"reliability": 1 - float(share)})
         for variable, share in zip(cell.variables, misread, strict=True)
@@ -43,9 +52,16 @@ def read_traces(cell: Cell, steps: Steps) -> Traces:
     whole = (~known | (checked == states[validation])).all(axis=1)
     transitions = [
         Transition(step.episode, step.task, step.line, step.skill, tuple(before), tuple(after), step.failed)
-        for step, before, after in zip(steps.recorded, states[steps.before].tolist(), _after(cell, steps, states).tolist(), strict=True)
+        for step, before, after in zip(
+            steps.recorded, states[steps.before].tolist(), _after(cell, steps, states).tolist(), strict=True
+        )
     ]
-    return Traces(variables, transitions, _fixtures_at(cell), (int(whole.sum()), int(wrong.any(axis=1).sum()), len(whole)))
+    return Traces(
+        variables,
+        transitions,
+        _fixtures_at(cell),
+        (int(whole.sum()), int(wrong.any(axis=1).sum()), len(whole)),
+    )
 
 
 def _one_hot(shown: Ints, outputs: Floats) -> Floats:
@@ -77,17 +93,15 @@ def _after(cell: Cell, steps: Steps, states: Ints) -> Ints:
 
 
 def _judge_objects(cell: Cell, steps: Steps, states: Ints, variables: list[Variable]) -> None:
-    """Replaying the steps exposes an object that the detector lost, or mistakes for another."""
+    """Replaying the steps exposes an object whose places cannot be told apart."""
     for kind, found in zip(cell.scene.kinds, cell.objects.found if cell.objects else (), strict=True):
         numbers, own = list(kind.counts) or [kind.variable or 0], found.candidate.look.own
-        before, after = states[steps.before][:, numbers], states[steps.after][:, numbers]
-        follows = (before != after).any(axis=1)[own].mean()
-        jumps = ((before != after) & (before != UNKNOWN) & (after != UNKNOWN)).any(axis=1)[~own]
-        wanders = not kind.counts and len(jumps) and jumps.mean() > 0.25
-        if follows < _FOLLOWS or wanders:
-            why = f"it is seen to move in {follows:.0%} of its {own.sum()} steps" + " and in many others" * bool(wanders)
-            for number in numbers:
-                variables[number] = variables[number].model_copy(update={"blind": why})
+        follows = (
+            (states[steps.before][:, numbers] != states[steps.after][:, numbers]).any(axis=1)[own].mean()
+        )
+        for number in numbers if follows < _FOLLOWS else ():
+            why = f"it is seen to change its place in only {follows:.0%} of its {own.sum()} steps"
+            variables[number] = variables[number].model_copy(update={"blind": why})
 
 
 def _fixtures_at(cell: Cell) -> dict[str, list[str]]:
@@ -97,7 +111,9 @@ def _fixtures_at(cell: Cell) -> dict[str, list[str]]:
         for fixture in cell.scene.fixtures:
             cells = np.column_stack(np.divmod(fixture.cells, columns)[::-1]).astype(float)
             facts = sum(cell.scene.sizes[: fixture.variable]) + np.array(fixture.values)
-            corners = np.array([corner for region in place.regions for corner in region.outline]).reshape(-1, 2)
+            corners = np.array([corner for region in place.regions for corner in region.outline]).reshape(
+                -1, 2
+            )
             covers = len(corners) and (Regions([outline_of(cells)]).distances(corners) < 1).mean() > 0.7
             if covers or np.isin(facts, place.hidden_by).any():
                 over[place.name].append(cell.variables[fixture.variable].name)
