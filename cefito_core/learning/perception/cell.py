@@ -18,6 +18,7 @@ from cefito_core.learning.perception.naming import Namer
 from cefito_core.learning.perception.objects import Objects, find_objects
 from cefito_core.learning.perception.places import Layout, find_places
 from cefito_core.learning.perception.sightings import Looker
+from cefito_core.learning.perception.sites import Changes
 from cefito_core.learning.perception.steps import Flags, Steps
 from cefito_core.perception.regions import Regions
 from cefito_core.perception.scene import Place, Scene
@@ -46,11 +47,12 @@ def learn_cell(
     ruled_out = np.zeros(len(steps), bool) if ruled_out is None else ruled_out
     shape, camera_of = grids.shape[1:3], np.repeat(np.arange(len(widths)), widths)
     looker = Looker(grids, steps, widths) if shape[0] > 1 else None
-    candidates = named_candidates(looker, steps, ~ruled_out) if looker else []
+    changes = Changes(grids, steps)
+    candidates = named_candidates(looker, changes, steps, ~ruled_out) if looker else []
     carrying = np.any([np.zeros(len(steps), bool), *(candidate.look.own for candidate in candidates)], axis=0)
     free = [skill for skill in range(len(steps.phrases)) if not (carrying & (steps.skill == skill)).any()]
 
-    finder = FixtureFinder(grids, steps)
+    finder = FixtureFinder(grids, steps, changes)
     fixtures = finder.toggles(free) + finder.others(free)
     if looker:
         firm = [fixture for fixture in fixtures if finder.is_firm(fixture)]
@@ -64,9 +66,10 @@ def learn_cell(
     if candidates:
         objects = find_objects(grids, steps, candidates, camera_of, trainer)
         if false := [kind.candidate.look.own for kind in objects.found if not kind.is_borne_out(steps)]:
+            print("RESTART", [sorted({steps.phrase(i).name for i in np.flatnonzero(f)}) for f in false])
             return learn_cell(grids, steps, widths, trainer, np.any([ruled_out, *false], axis=0))
         layout, explained = find_places(objects, steps, camera_of), objects.explained(steps)
-        fixtures = [fixture for fixture in fixtures if not _is_an_object(fixture, explained, steps)]
+        fixtures = [fixture for fixture in fixtures if not _is_an_object(fixture, explained, objects, steps)]
     fixtures, found = finder.joined(fixtures), objects.found if objects else ()
     covers = {name: covers_of(regions, found, fixtures, steps) for name, regions in layout.places.items()}
 
@@ -127,10 +130,12 @@ def _add_unreadable(
             namer.unreadable(name, f"its {own.sum()} recorded steps do not show clearly what changes")
 
 
-def _is_an_object(fixture: FoundFixture, explained: Flags, steps: Steps) -> bool:
-    """Whether it changes only as objects come and go, and only where they do."""
-    shares = explained[fixture.changes(steps)][:, fixture.cells.reshape(explained.shape[1:])].mean(axis=1)
-    return bool((shares > 0.6).sum() > 0.9 * len(shares))
+def _is_an_object(fixture: FoundFixture, explained: Flags, objects: Objects, steps: Steps) -> bool:
+    """Whether it changes only as objects come and go, and where they do or right beside."""
+    changes = fixture.changes(steps)
+    shares = explained[changes][:, fixture.cells.reshape(explained.shape[1:])].mean(axis=1)
+    carried = np.any([kind.candidate.look.own & (not kind.many) for kind in objects.found], axis=0)[changes]
+    return bool((shares > np.where(carried, 0.1, 0.6)).sum() > 0.8 * len(shares))
 
 
 def _workspace(shape: Sequence[int], layout: Layout, fixtures: Sequence[FoundFixture]) -> Flags:

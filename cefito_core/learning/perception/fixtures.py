@@ -18,8 +18,9 @@ from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps, at_m
 
 _LEAST_SPREAD = 0.11  # new states are read less well than episodes that repeat the same jobs
 _READABLE = 0.85  # the share of frames, from episodes left out, that must be read as they were marked
+_AMPLE = 60  # changes
 _TWINS = 0.87  # the cosine from which two changes are the same
-_REGULAR = 0.9  # for a toggle, the share of steps that must change it or leave it as their skill does
+_MOST_POSITIONS = 4  # of a toggle
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +57,8 @@ class FoundFixture:
 class FixtureFinder:
     """unreadable: the skills that change some site in a way that could not be read."""
 
-    def __init__(self, grids: Tensor, steps: Steps) -> None:
-        self._grids, self._steps, self._changes = grids.flatten(1, 2), steps, Changes(grids, steps)
+    def __init__(self, grids: Tensor, steps: Steps, changes: Changes) -> None:
+        self._grids, self._steps, self._changes = grids.flatten(1, 2), steps, changes
         self.unreadable: set[int] = set()
 
     def toggles(self, skills: Sequence[int]) -> list[FoundFixture]:
@@ -66,7 +67,7 @@ class FixtureFinder:
         for skill in skills:
             for site in self._changes.turning(skill):
                 fixture = self._at(site)
-                if fixture and self._is_regular(fixture, skill):
+                if fixture and self._is_toggled(fixture, skill):
                     found.append(fixture)
                     changed = fixture.changes(self._steps)
                     self._changes.explained[np.ix_(changed, self._changes.around(fixture.cells))] = True
@@ -81,7 +82,8 @@ class FixtureFinder:
         return [fixture for fixture in fixtures.values() if fixture and self._lasts(fixture)]
 
     def is_firm(self, fixture: FoundFixture) -> bool:
-        """Whether its skills end in one look each, and make the very same changes again and again.
+        """Whether its skills end in one look each, and make the very same changes again and again,
+        or so many that it has been seen in every way.
 
         Otherwise it may be an object that lies anywhere in a place, or one of several.
         """
@@ -89,6 +91,8 @@ class FixtureFinder:
         ends = (fixture.shown[steps.after[steps.of_skills([skill])]] for skill in fixture.skills)
         if fixture.sets and any(np.bincount(end + 1).max() < 0.8 * len(end) for end in ends):
             return False
+        if fixture.changes(steps).sum() >= _AMPLE and fixture.accuracy > 0.95:
+            return True
         own = at_most(np.flatnonzero(fixture.changes(steps)), 12)
         features = self._features(fixture.cells)
         changes = F.normalize(features[steps.after[own]] - features[steps.before[own]], dim=1)
@@ -97,16 +101,6 @@ class FixtureFinder:
             .abs()
             .masked_fill(torch.from_numpy(steps.episode[own, None] == steps.episode[own]), 0)
         )
-        import os
-
-        if os.environ.get("DBG"):
-            print(
-                "twins",
-                [steps.phrases[k].name for k in fixture.skills],
-                twins.amax(dim=1).quantile(0.2),
-                fixture.cells.sum(),
-                fixture.shown.max() + 1,
-            )
         return bool(len(own) and twins.amax(dim=1).quantile(0.2) > _TWINS)
 
     def joined(self, fixtures: Sequence[FoundFixture]) -> list[FoundFixture]:
@@ -125,12 +119,15 @@ class FixtureFinder:
         if shown.max() < 1:
             return None
         fixture = self._fitted(site.cells, shown, frozenset(site.skills), bool(site.setting))
-        own, read = self._steps.of_skills(site.skills), fixture.ridge.outputs.argmax(axis=1)
-        few = len(np.unique(self._steps.episode[own])) < 3  # then an episode left out takes a look with it
+        steps, own = self._steps, self._steps.of_skills(site.skills)
+        few = len(np.unique(steps.episode[own])) < 3  # then an episode left out takes a look with it
+        read = shown if few else fixture.ridge.outputs.argmax(axis=1)
+        sound = ((few and fixture.spread < 0.25) or fixture.accuracy > _READABLE) and _predictable(
+            read, steps, ~steps.failed
+        ) > _READABLE
         return (
             fixture
-            if _changed(shown if few else read, self._steps)[own].mean() > 0.5
-            and (few or fixture.accuracy > _READABLE)
+            if sound and _changed(read, steps)[own].mean() > 0.5 and _predictable(read, steps, own) > 0.7
             else None
         )
 
@@ -146,12 +143,10 @@ class FixtureFinder:
     def _features(self, cells: Flags) -> Tensor:
         return self._grids[:, cells].flatten(1).float()
 
-    def _is_regular(self, fixture: FoundFixture, skill: int) -> bool:
-        steps, read = self._steps, fixture.ridge.outputs.argmax(axis=1)
-        changed, skills = _changed(read, steps)[~steps.failed], steps.skill[~steps.failed]
-        usually = np.bincount(skills, changed) > np.bincount(skills) / 2
-        clear = fixture.spread < 0.2 and changed[skills == skill].mean() >= _REGULAR - 0.1
-        return bool(clear and (changed == usually[skills]).mean() > _REGULAR and fixture.shown.max() < 4)
+    def _is_toggled(self, fixture: FoundFixture, skill: int) -> bool:
+        """Nothing marks a toggle's looks but its own pictures, so those must be plain."""
+        changed = _changed(fixture.ridge.outputs.argmax(axis=1), self._steps)[self._steps.of_skills([skill])]
+        return bool(fixture.spread < 0.2 and changed.mean() >= 0.8 and fixture.shown.max() < _MOST_POSITIONS)
 
     def _lasts(self, fixture: FoundFixture) -> bool:
         """The arm stays where a skill ended only until the next one, whichever that is."""
@@ -164,6 +159,15 @@ class FixtureFinder:
 def _changed(shown: Ints, steps: Steps) -> Flags:
     before, after = shown[steps.before], shown[steps.after]
     return np.asarray((before != after) & (before != NONE) & (after != NONE))
+
+
+def _predictable(shown: Ints, steps: Steps, chosen: Flags) -> float:
+    """The share of the `chosen` steps that end in the look which is usual for their skill and start."""
+    before, after = shown[steps.before], shown[steps.after]
+    chosen = chosen & (before != NONE) & (after != NONE)
+    counts = np.zeros((len(steps.phrases), shown.max() + 1, shown.max() + 1))
+    np.add.at(counts, (steps.skill[chosen], before[chosen], after[chosen]), 1)
+    return float(counts.max(axis=2).sum() / max(1, chosen.sum()))
 
 
 def _joint(one: Ints, other: Ints) -> Ints | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,14 @@ from scipy.spatial.distance import cdist
 
 from cefito_core.learning.perception.fixtures import FoundFixture
 from cefito_core.learning.perception.sightings import Look, Looker
+from cefito_core.learning.perception.sites import Changes
 from cefito_core.learning.perception.steps import Flags, Floats, Steps, at_most
 from cefito_core.perception.peaks import find_peaks
 
 SAME_SPOT = 1.5  # cells
 _LEAST_TRAVEL = 3.0  # cells between the furthest sightings; what moves less is a fixture
 _NAMED_CONFUSION, _UNNAMED_CONFUSION = 0.55, 0.3  # the most; a name is evidence too
+_LEAST_SIZE = 0.1  # among many features, a few steps always share some faint one
 _FEWEST_UNNAMED = 3  # steps from which the pictures alone can tell that a skill carries something
 
 
@@ -37,9 +39,11 @@ def moving_steps(steps: Steps) -> dict[str, Flags]:
     return {str(name): moves & (steps.subjects == name) for name in np.unique(steps.subjects[moves])}
 
 
-def named_candidates(looker: Looker, steps: Steps, open_: Flags) -> list[Candidate]:
+def named_candidates(looker: Looker, changes: Changes, steps: Steps, open_: Flags) -> list[Candidate]:
     """The subjects that have a look of their own, and travel. `set lamp to red` has none such."""
-    proposed = {name: own for name, own in moving_steps(steps).items() if open_[own].all()}
+    proposed = moving_steps(steps)
+    fixed = _fixed_subjects(changes, steps, proposed)
+    proposed = {name: own for name, own in proposed.items() if open_[own].all() and name not in fixed}
     return [
         Candidate(name, look, _seems_many(look, steps))
         for name, look in zip(proposed, looker.look(list(proposed.values())), strict=True)
@@ -56,21 +60,31 @@ def unnamed_candidates(
     def taken(own: Flags) -> list[Flags]:
         return [fixture.cells for fixture in fixtures if fixture.changes(steps)[own].mean() > 0.3]
 
-    looks = looker.look(owns, list(map(taken, owns)))
-    carrying = np.array(
-        [_wanders(look, steps) and look.confusion < _UNNAMED_CONFUSION and _travels(look) for look in looks],
-        bool,
-    )
+    carrying = np.array([_carries(look, steps) for look in looker.look(owns, list(map(taken, owns)))], bool)
     if not carrying.any():
         return []
     # Another skill carries the same object if each one's look changes in the other's steps.
-    answers = np.array([[np.median(look.strength[own]) for own in owns] for look in looks])
+    answers = np.array([[np.median(look.strength[own]) for own in owns] for look in looker.look(owns)])
     same = (np.minimum(answers, answers.T) > 0.3)[carrying]
     count, groups = connected_components(same[:, carrying])
-    members = np.array([same[groups == group].any(axis=0) for group in range(count)])
+    members, found = np.array([same[groups == group].any(axis=0) for group in range(count)]), []
     # A skill that answers to two objects turns one into the other, and carries neither.
-    joined = [np.any(np.array(owns)[skills], axis=0) for skills in members & (members.sum(axis=0) == 1)]
-    return [Candidate("", look, True) for look in looker.look(joined, list(map(taken, joined)))]
+    for skills in members & ((members.sum(axis=0) == 1) | carrying):
+        own = np.array(owns)[skills & carrying].any(axis=0)
+        (look,) = looker.look([own], [taken(own)])
+        if not (many := _seems_many(look, steps)):  # then it is followed also to spots where it looks fixed
+            (look,) = looker.look([np.array(owns)[skills].any(axis=0)])
+        found.append(Candidate("", look, many))
+    return found
+
+
+def _carries(look: Look, steps: Steps) -> bool:
+    return (
+        look.size > _LEAST_SIZE
+        and look.confusion < _UNNAMED_CONFUSION
+        and _travels(look)
+        and _wanders(look, steps)
+    )
 
 
 def likely_name(candidate: Candidate, steps: Steps) -> str:
@@ -79,6 +93,21 @@ def likely_name(candidate: Candidate, steps: Steps) -> str:
     subjects = Counter(steps.phrase(step).subject for step in own)
     skill = Counter(steps.phrase(step).name for step in own).most_common(1)[0][0]
     return next(iter(subjects)) if len(subjects) == 1 and all(subjects) else f'object of "{skill}"'
+
+
+def _fixed_subjects(changes: Changes, steps: Steps, subjects: Mapping[str, Flags]) -> set[str]:
+    """Those whose skills all change one spot, which no other subject's do, whatever their destination."""
+    spots = {}
+    for name, own in subjects.items():
+        skills, counts = np.unique(steps.skill[own], return_counts=True)
+        powers = np.array([changes.power(skill) for skill in skills[np.argsort(-counts)[:4]]]).clip(min=0)
+        spots[name] = powers / (np.linalg.norm(powers, axis=1, keepdims=True) + 1e-9)
+    return {
+        name
+        for name, own in spots.items()
+        if len(own) > 1 and (own @ own.T).min() > 0.6 and changes.is_one_spot(own.sum(axis=0))
+        if all((own @ other.T).max() < 0.5 for other in spots.values() if other is not own)
+    }
 
 
 def _travels(look: Look) -> bool:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.learning.perception.detector import Marks
 from cefito_core.learning.perception.kinds import SAME_SPOT, Candidate
 from cefito_core.learning.perception.sightings import Sighting
 from cefito_core.learning.perception.steps import NONE, Floats, Ints, Steps, Stretch
@@ -17,6 +17,20 @@ _STILL_THERE = 0.25  # of an object's energy when it was sighted; a tinted lid l
 _UNSURE = 0.05  # the weight of a cell that may hold the object unmarked
 _TRACE = 0.05  # the height of a peak that bears out what is expected anyway
 _NO_POINTS = np.zeros((0, 3))
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What is known of one kind in each frame.
+
+    points: for each frame [n, 3]: x, y, and 1 if held, 0 if not, or NaN.
+    elsewhere: [frames, rows, columns], from 0 to 1: how sure it is that no other lies in the cell.
+    spread: of the bell around a point, in cells.
+    """
+
+    points: Sequence[Floats]
+    elsewhere: NDArray[np.float16]
+    spread: float
 
 
 def from_sightings(candidate: Candidate, steps: Steps, camera_of: Ints) -> Marks:
@@ -74,8 +88,7 @@ def from_maps(
             offers = np.vstack([np.insert(found, 2, held, axis=1), np.insert(sighted, 3, 0.2, axis=1)])
             merged = _merged(offers) if len(offers) else _NO_POINTS
             points[frame] = merged if many else best_of_each_camera(merged, camera_of)
-    elsewhere = _elsewhere(points, candidate, False, camera_of)
-    return Marks(points, np.ones_like(elsewhere) if many else elsewhere, first.spread)
+    return Marks(points, _elsewhere(points, candidate, many, camera_of), first.spread)
 
 
 def _is_held(stretch: Stretch, steps: Steps) -> float:
@@ -94,7 +107,7 @@ def _elsewhere(
     points: Sequence[Floats], candidate: Candidate, many: bool, camera_of: Ints
 ) -> NDArray[np.float16]:
     """A single object is nowhere else in a camera that shows it. Otherwise its first look leaves room."""
-    elsewhere = np.where(candidate.look.energy > 0.15, np.float16(_UNSURE), np.float16(1 if many else 0.3))
+    elsewhere = np.where(candidate.look.energy > 0.2, np.float16(_UNSURE), np.float16(1 if many else 0.3))
     for frame, some in enumerate(() if many else points):
         elsewhere[frame, :, np.isin(camera_of, camera_of[np.rint(some[:, 0]).astype(int)])] = 1
     return elsewhere

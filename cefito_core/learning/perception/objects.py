@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cefito_core.learning.perception.detector import Detector, Marks, Trainer, train
+from cefito_core.learning.perception.detector import Detector, Trainer
+from cefito_core.learning.perception.fitting import train
 from cefito_core.learning.perception.kinds import SAME_SPOT, Candidate, others_stay
 from cefito_core.learning.perception.marks import best_of_each_camera, from_maps, from_sightings
 from cefito_core.learning.perception.sightings import Sighting
@@ -73,20 +74,20 @@ def find_objects(
 
     camera_of: [columns].
     """
-    validation, frames = steps.frame_validation, np.arange(len(grids))
+    validation = steps.frame_validation
     marks = sighted = [from_sightings(candidate, steps, camera_of) for candidate in candidates]
     detector, updates = trainer.start(
         grids, [one.name for one in candidates], np.array([one.look.open_ for one in candidates])
     )
     for _ in range(2):
-        train(detector, grids, marks, frames[~validation], updates)
+        train(detector, grids, steps, marks, ~validation, updates)
         early = detector.maps(grids)
         many = [one.many and _shows_several(early[:, n], one, steps) for n, one in enumerate(candidates)]
         marks = [
             from_maps(early[:, n], one, many[n], sighted[n], steps, camera_of)
             for n, one in enumerate(candidates)
         ]
-    train(detector, grids, marks, frames, updates)
+    train(detector, grids, steps, marks, np.ones_like(validation), updates)
     maps, found = detector.maps(grids), []
     for number, candidate in enumerate(candidates):
         peaks = [find_peaks(heat, SHOWS) for heat in maps[:, number].astype(np.float32)]

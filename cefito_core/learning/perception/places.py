@@ -18,6 +18,7 @@ from cefito_core.perception.regions import Regions
 from cefito_core.perception.scene import Region
 
 _MARGINS = 0.6, 3.0  # the least and the most, in cells
+_OTHER_SHAPE = 1.0  # of an object's radius
 _NEIGHBOURS = 5
 _ONE_PLACE = 3.0  # cells; positions without a name that lie this near are of one place
 _MOST_POINTS = 1500
@@ -41,6 +42,7 @@ def find_places(objects: Objects, steps: Steps, camera_of: Ints) -> Layout:
     singles = {kind.candidate.name: kind for kind in objects.found if kind.candidate.name and not kind.many}
     named: dict[str, list[Floats]] = {}
     unnamed: tuple[dict[str, list[Floats]], ...] = defaultdict(list), defaultdict(list)
+    users = defaultdict(set)
     offsets, stacked, bases = [], set(), set()
     for kind in objects.found:
         own = np.flatnonzero(kind.candidate.look.own) if kind.candidate.name else ()
@@ -60,6 +62,7 @@ def find_places(objects: Objects, steps: Steps, camera_of: Ints) -> Layout:
                 stacked.add(kind.candidate.name)
                 bases.add(place)
             elif place:
+                users[place].add(kind.candidate.name)
                 named.setdefault(place, []).append(at)
             elif (phrase.takes if arrives else phrase.implicit) and kind.candidate.name:
                 pass  # in the gripper
@@ -81,7 +84,13 @@ def find_places(objects: Objects, steps: Steps, camera_of: Ints) -> Layout:
         count, cluster = connected_components(cdist(rest, rest) < _ONE_PLACE)
         clusters = [points for number in range(count) if len(points := rest[cluster == number]) > 1]
         groups |= {f"start place {number}": points for number, points in enumerate(clusters, 1)}
-    places = {name: _regions(points, camera_of) for name, points in groups.items()}
+    # A taller object has its centre elsewhere, which a place that few kinds were put in has not shown.
+    slack = _OTHER_SHAPE * float(np.median([kind.candidate.look.radius for kind in objects.found]))
+    enough = min(3, sum(bool(kind.candidate.name) for kind in objects.found))
+    places = {
+        name: _regions(points, camera_of, slack * (name in named and len(users[name]) < enough))
+        for name, points in groups.items()
+    }
     return Layout(places, frozenset(named), stacking, towers, resting)
 
 
@@ -162,19 +171,19 @@ def _owners(groups: dict[str, Floats], points: Floats, camera_of: Ints) -> Ints:
     return np.where(within.any(axis=1), np.array([number for number, _ in regions])[nearest], -1)
 
 
-def _regions(points: Floats, camera_of: Ints) -> tuple[Region, ...]:
+def _regions(points: Floats, camera_of: Ints, slack: float = 0.0) -> tuple[Region, ...]:
     cameras = camera_of[np.rint(points[:, 0]).astype(int)]
-    return tuple(outline_of(points[cameras == camera]) for camera in np.unique(cameras))
+    return tuple(outline_of(points[cameras == camera], slack) for camera in np.unique(cameras))
 
 
-def outline_of(points: Floats) -> Region:
+def outline_of(points: Floats, slack: float = 0.0) -> Region:
     """The margin follows how far a corner lies outside the others, so it shrinks as points are added."""
     corners = _corners(points)
     beyond = [0.0]
     for corner in corners if len(points) > 1 else ():
         others = np.delete(points, corner, axis=0).astype(np.float32)
         beyond.append(-cv2.pointPolygonTest(cv2.convexHull(others), tuple(points[corner]), True))
-    margin = min(_MARGINS[0] + 1.5 * max(beyond), _MARGINS[1])
+    margin = min(_MARGINS[0] + max(slack, 1.5 * max(beyond)), _MARGINS[1])
     return Region(outline=tuple(map(tuple, points[corners].round(2).tolist())), margin=round(margin, 2))
 
 

@@ -38,6 +38,7 @@ class Look:
 
     strength: [steps], the largest change of that. radius: of the object, in cells.
     open_: [rows, columns], where it is looked for.
+    size: of its change in the features, beside the largest change that a step usually has.
     """
 
     own: Flags
@@ -46,6 +47,7 @@ class Look:
     strength: Floats
     sightings: Sequence[Sighting]
     radius: float
+    size: float
 
     @property
     def confusion(self) -> float:
@@ -67,7 +69,10 @@ class Looker:
             (grids[after].float() - grids[before]).flatten(0, 1)
             for before, after in zip(steps.before, steps.after, strict=True)
         )
-        self._moments = torch.stack([change.T @ change for change in changes]).flatten(1)
+        moments, peaks = zip(
+            *((one.T @ one, float(one.square().sum(dim=1).max())) for one in changes), strict=True
+        )
+        self._moments, self._usual_change = torch.stack(moments).flatten(1), float(np.median(peaks)) + 1e-9
 
     def look(self, owns: Sequence[Flags], taken: Sequence[Sequence[Flags]] = ()) -> list[Look]:
         """One look for each set of steps. taken: for each, the cells of the fixtures that it is not.
@@ -124,6 +129,11 @@ class Looker:
             found.append((signs * (after[steps, cells] - before[steps, cells])).half())
         return torch.cat(found)
 
+    def _energy_at(self, sighting: Sighting) -> float:
+        column, row = np.rint(sighting.at).astype(int)
+        ends = [self._steps.before[sighting.step], self._steps.after[sighting.step]]
+        return float(self._grids[ends, row, column].float().diff(dim=0).square().sum())
+
     def _sight(self, own: Flags, open_: Flags, raw: NDArray[np.float16]) -> Look:
         steps = self._steps
         energy = ndimage.gaussian_filter(raw.astype(np.float32), (0, _BLUR, _BLUR)) * open_
@@ -142,9 +152,17 @@ class Looker:
                         centre, area = _blob(part)
                         sightings.append(Sighting(int(step), centre + np.array([left, 0]), sign > 0))
                         areas.append(area)
+        sizes = [self._energy_at(sighting) for sighting in sightings]
+        size = float(np.median(sizes or [0])) / self._usual_change
         radius = float(np.sqrt(np.median(areas or [1]) / np.pi))
         return Look(
-            own, open_, (energy / usual).clip(max=99).astype(np.float16), strength / usual, sightings, radius
+            own,
+            open_,
+            (energy / usual).clip(max=99).astype(np.float16),
+            strength / usual,
+            sightings,
+            radius,
+            size,
         )
 
 

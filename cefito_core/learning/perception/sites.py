@@ -96,6 +96,14 @@ class Changes:
             )
         return sites
 
+    def power(self, skill: int) -> Floats:
+        """[cells]: the energy of the change that the skill's steps have in common."""
+        return _moments(self._of(skill, _MOST_EXAMPLES // 2)[0])[2]
+
+    def is_one_spot(self, power: Floats) -> bool:
+        strong = power > 2 * _EDGE * power.max()
+        return bool(power[self._patch(strong, int(power.argmax()))].sum() > 0.9 * power[strong].sum())
+
     def around(self, cells: Flags) -> Flags:
         """`cells` and their neighbours. The values of a feature vector have none."""
         if self.shape[0] == 1:
@@ -107,8 +115,7 @@ class Changes:
         change, floor = self._of(skill, _MOST_EXAMPLES)
         if (count := len(change)) < 2:
             return
-        mean, energy = change.mean(dim=0), change.square().sum(dim=2).mean(dim=0).numpy()
-        power = (count * mean.square().sum(dim=1).numpy() - energy) / (count - 1)
+        mean, energy, power = _moments(change)
         by_chance = min(0.6, 2 / np.sqrt(count * (count - 1)))
         sure = power > by_chance * energy
         open_ = sure & (power > max(floor, _FAINTEST * power.max()))
@@ -146,6 +153,12 @@ class Changes:
             return cells
         patches = ndimage.label(cells.reshape(self.shape), np.ones((3, 3)))[0].ravel()
         return np.asarray(patches == patches[seed])
+
+
+def _moments(change: Tensor) -> tuple[Tensor, Floats, Floats]:
+    """The mean change, and for each cell the mean energy and the mean product of two different examples."""
+    mean, energy = change.mean(dim=0), change.square().sum(dim=2).mean(dim=0).numpy()
+    return mean, energy, (len(change) * mean.square().sum(dim=1).numpy() - energy) / max(1, len(change) - 1)
 
 
 def _main_directions(changes: Tensor) -> Tensor:
