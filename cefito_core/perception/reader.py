@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.perception.alignment import Aligned, View
+from cefito_core.perception.alignment import Aligned, View, swapped_cameras
 from cefito_core.perception.belief import Belief, Disturbance
-from cefito_core.perception.colours import FINE, Palette, around, colours_of, shrunk
 from cefito_core.perception.interpreter import Flags, Floats, Interpreter
+from cefito_core.perception.palette import FINE, Palette, around, colours_of, shrunk
 from cefito_core.perception.peaks import SHOWS, find_peaks
 from cefito_core.perception.scene import CELL, Crop, Scene
 
@@ -40,15 +40,16 @@ class Reader:
         if not self._views:
             vector = np.concatenate(views, axis=-1).astype(np.float32).reshape(1, -1)
             return replace(self._interpreter.read(*self._run(vector)), positions=None)
-        pairs = zip(self._views, views, strict=True)
-        aligned = [view.align(cropped(rgb, self.scene.crop)) for view, rgb in pairs]
+        frames = [cropped(rgb, self.scene.crop) for rgb in views]
+        aligned = [view.align(rgb) for view, rgb in zip(self._views, frames, strict=True)]
         strip = np.hstack([one.picture for one in aligned])
         maps, looks = self._run(strip[None])
         visible = np.hstack([one.visible[CELL // 2 :: CELL, CELL // 2 :: CELL] for one in aligned])
         belief = self._interpreter.read(maps, looks, None if visible.all() else visible)
         assert belief.positions is not None
-        faults = (self._of_camera(camera, one.fault) for camera, one in enumerate(aligned) if one.fault)
-        disturbance = next(faults, None) or self._strange(self._strange_cells(strip, maps) & visible, belief)
+        disturbance = self._fault(frames, aligned) or self._strange(
+            self._strange_cells(strip, maps) & visible, belief
+        )
         positions = self._in_frames(belief.positions, aligned)
         return replace(belief, positions=positions, disturbance=disturbance if self.scene.wary else None)
 
@@ -56,6 +57,16 @@ class Reader:
         """Views of the right kind and number."""
         frames = [np.zeros((*view.size[::-1], 3), np.uint8) for view in self._views]
         return list(frames) or [np.zeros(self.scene.vector_size, np.float32)]
+
+    def _fault(self, frames: Sequence[Array], aligned: Sequence[Aligned]) -> Disturbance | None:
+        faulty = [camera for camera, one in enumerate(aligned) if one.fault]
+        if not faulty:
+            return None
+        names = self.scene.cameras
+        swapped = swapped_cameras(
+            dict(zip(names, self._views, strict=False)), dict(zip(names, frames, strict=False))
+        )
+        return self._of_camera(faulty[0], swapped or aligned[faulty[0]].fault)
 
     def _of_camera(self, camera: int, detail: str) -> Disturbance:
         return Disturbance("camera", camera, detail, tuple(range(len(self.scene.sizes))))

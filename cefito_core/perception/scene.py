@@ -27,7 +27,7 @@ class Region(_Frozen):
 
 
 class Place(_Frozen):
-    """regions: one for each camera that sees it. hidden_by: the facts under which its content does not show."""
+    """regions: one for each camera that sees it. hidden_by: the facts that hide what lies there."""
 
     name: str
     regions: tuple[Region, ...] = ()
@@ -73,6 +73,7 @@ class Scene(_Frozen):
     sizes: tuple[int, ...]
     rows: int
     widths: tuple[int, ...]
+    cameras: tuple[str, ...] = ()
     vector_size: int = 0
     crop: Crop | None = None
     kinds: tuple[Kind, ...] = ()

@@ -69,7 +69,12 @@ def train_facts(
     if earlier:
         verdict = compared(verdict, earlier.manifest, schema)
     right, _, checked = traces.read_rightly
-    kept = {"crop": optics.crop, "vector_size": optics.vector_size, "wary": settings.refuse_unfamiliar}
+    kept = {
+        "cameras": dataset.cameras,
+        "crop": optics.crop,
+        "vector_size": optics.vector_size,
+        "wary": settings.refuse_unfamiliar,
+    }
     manifest = Manifest(
         model="facts",
         kind=dataset.kind,

@@ -66,7 +66,6 @@ def learn_cell(
     if candidates:
         objects = find_objects(grids, steps, candidates, camera_of, trainer)
         if false := [kind.candidate.look.own for kind in objects.found if not kind.is_borne_out(steps)]:
-            print("RESTART", [sorted({steps.phrase(i).name for i in np.flatnonzero(f)}) for f in false])
             return learn_cell(grids, steps, widths, trainer, np.any([ruled_out, *false], axis=0))
         layout, explained = find_places(objects, steps, camera_of), objects.explained(steps)
         fixtures = [fixture for fixture in fixtures if not _is_an_object(fixture, explained, objects, steps)]

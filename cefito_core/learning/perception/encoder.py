@@ -1,9 +1,8 @@
-"""A picture as a grid of whitened features: early layers say where things are, later ones what they are."""
+"""A picture as a grid of whitened features: a frozen encoder's early layers, and the colours."""
 
 from __future__ import annotations
 
 import contextlib
-import os
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +12,7 @@ from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.perception.scene import CELL
 from cefito_core.settings import Settings
 
-_DEPTHS = eval(os.environ.get("DEPTHS", "(0.4, 0.6, 0.8)"))
+_DEPTHS = (0.4, 0.6)  # ResNet-18's first two stages; the third reads no better, and ties objects to places
 _CHANNELS = 96
 _LONGEST_VECTOR = 4096
 _COLOUR_WEIGHT = 0.5  # beside 1 for each layer

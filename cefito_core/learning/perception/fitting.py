@@ -18,9 +18,8 @@ from cefito_core.learning.perception.steps import Flags, Floats, Steps, at_most
 
 _LEARNING_RATE = 0.01
 _NOISE = 0.4  # in standard deviations of the features
-import os
 
-_PASTED = int(os.environ.get("PASTE", 2))  # objects, into each frame
+_PASTED = 2  # objects, into each frame
 _MOST_CUTOUTS = 60  # of each kind
 
 

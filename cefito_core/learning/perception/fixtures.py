@@ -18,7 +18,7 @@ from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps, at_m
 
 _LEAST_SPREAD = 0.11  # new states are read less well than episodes that repeat the same jobs
 _READABLE = 0.85  # the share of frames, from episodes left out, that must be read as they were marked
-_AMPLE = 60  # changes
+_AMPLE = 40  # changes
 _TWINS = 0.87  # the cosine from which two changes are the same
 _MOST_POSITIONS = 4  # of a toggle
 

@@ -25,13 +25,13 @@ from cefito_core.files import atomic_file, cache_folder
 from cefito_core.learning.perception.encoder import GridEncoder, VectorEncoder
 from cefito_core.learning.perception.steps import at_most
 from cefito_core.perception.alignment import View
-from cefito_core.perception.colours import shrunk
+from cefito_core.perception.palette import shrunk
 from cefito_core.perception.reader import cropped
 from cefito_core.perception.scene import CELL, Crop
 from cefito_core.settings import Settings
 
 FORMAT_VERSION = 1  # part of the cache folder's name
-_SIDE = 224  # of a square picture with as many pixels as each camera gets
+_SIDES = 128, 224  # the least and the most, of a square with as many pixels as each camera's picture gets
 _SAMPLE = 48  # frames from which the views and the principal components are fitted
 
 
@@ -131,7 +131,10 @@ def _unfitted(sample: Sequence[Sequence[NDArray[Any]]], settings: Settings, pict
         return Optics((), encoder, 1, (encoder.size,))
     left, top, right, bottom = settings.crop or (0, 0, 1, 1)
     shapes = [rgb.shape[1] * (right - left) / rgb.shape[0] / (bottom - top) for rgb in sample[0]]
-    rows = _even((settings.image_size or _SIDE) / CELL / math.sqrt(np.mean(shapes)))
+    pixels = max(rgb.size / 3 for rgb in sample[0]) * (right - left) * (bottom - top)
+    rows = _even(
+        (settings.image_size or np.clip(math.sqrt(pixels), *_SIDES)) / CELL / math.sqrt(np.mean(shapes))
+    )
     widths = tuple(_even(rows * shape) for shape in shapes)
     views = [
         View.fit([cropped(views[camera], settings.crop) for views in sample], (CELL * width, CELL * rows))

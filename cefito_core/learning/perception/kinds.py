@@ -84,6 +84,7 @@ def _carries(look: Look, steps: Steps) -> bool:
         and look.confusion < _UNNAMED_CONFUSION
         and _travels(look)
         and _wanders(look, steps)
+        and _lasts(look, steps)
     )
 
 
@@ -115,6 +116,17 @@ def _travels(look: Look) -> bool:
     return len(points) > 1 and bool(
         np.hypot(*np.ptp(np.quantile(points, [0.1, 0.9], axis=0), axis=0)) > _LEAST_TRAVEL
     )
+
+
+def _lasts(look: Look, steps: Steps) -> bool:
+    """Whether it is often still there a step later, or was a step earlier. The arm is not."""
+    stays = []
+    for step, at, arrives in look.sightings:
+        beside, ends = (step + 1, steps.after) if arrives else (step - 1, steps.before)
+        if 0 <= beside < len(steps) and steps.episode[beside] == steps.episode[step]:
+            then, now = look.energy[ends[[beside, step]], round(at[1]), round(at[0])]
+            stays.append(then > 0.4 * now)
+    return not stays or bool(np.mean(stays) > 0.4)
 
 
 def _wanders(look: Look, steps: Steps) -> bool:

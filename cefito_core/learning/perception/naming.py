@@ -183,7 +183,8 @@ class Namer:
         rows, columns = np.nonzero(found.cells.reshape(self._shape))
         if self._shape[0] == 1:
             return f"feature {columns[0]}"
-        return f"part {(columns.mean() + 0.5) / self._shape[1]:.0%} across and {(rows.mean() + 0.5) / self._shape[0]:.0%} down"
+        across, down = (columns.mean() + 0.5) / self._shape[1], (rows.mean() + 0.5) / self._shape[0]
+        return f"fixture {across:.0%} across and {down:.0%} down"
 
 
 def _distinct(names: Sequence[str]) -> tuple[str, ...]:

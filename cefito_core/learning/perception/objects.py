@@ -70,7 +70,7 @@ class Objects:
 def find_objects(
     grids: Tensor, steps: Steps, candidates: Sequence[Candidate], camera_of: Ints, trainer: Trainer
 ) -> Objects:
-    """Train on the sightings, mark the frames anew with what that finds, and train again; the last time on all frames.
+    """Train on the sightings, then twice on the frames as marked by what it finds; lastly on all of them.
 
     camera_of: [columns].
     """

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cefito_core.learning.perception.cell import Cell
 from cefito_core.learning.perception.steps import Flags, Steps, at_most
-from cefito_core.perception.colours import FINE, Colours, Palette, around, colours_of, solid, unlikeness
+from cefito_core.perception.palette import FINE, Colours, Palette, around, colours_of, solid, unlikeness
 
 _LOCAL, _SHARED = 8, 96  # colours of each pixel's own, and of each list for the whole picture
 _FITTED_FRAMES, _CHECKED_FRAMES = 120, 60
