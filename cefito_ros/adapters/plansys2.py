@@ -57,7 +57,8 @@ def _exported(path: Path) -> dict[str, str]:
     try:
         return TypeAdapter(dict[str, str]).validate_python(json.loads(path.read_bytes()))
     except (OSError, ValueError) as error:
-        raise RequestError(f"{path} is not the {SKILLS} of `cefito pddl`: {error}") from None
+        message = f"{path} is not the {SKILLS} of `cefito pddl` without --durative: {error}"
+        raise RequestError(message) from None
 
 
 def _grounded(action: str, pddl_actions: Mapping[str, str]) -> str:
