@@ -4,7 +4,8 @@
 
 BUNDLE is a facts bundle of the drawn vials. In each trial the arm first moves about for a second, and then a
 hand enters. At the end the executor is killed during a skill. Prints one JSON object, and exits 1 if the arm
-stopped a skill, a hand took more than three frames, or the kill more than two seconds.
+stopped a skill, a hand took more than three frames, or the kill more than two seconds. Three frames can
+only hold where `reading_s`, the library's time for one frame, is under the camera's period.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from __future__ import annotations
 import json
 import subprocess
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from cefito_core import Planner
 from cefito_core.worlds import make_world
 from cefito_core.worlds.cameras import with_hand
 from cefito_ros.demo.network import EXECUTOR, PLANNER, Network, local_network
@@ -31,6 +34,7 @@ from cefito_ros.runtime.local import node_process
 from cefito_ros.skills import SkillServer
 
 STATE, WANT = ("spinner", "tray", "rack", "closed"), "open lid"
+_PICTURES = 50
 
 
 class Cell(SkillServer):
@@ -40,8 +44,11 @@ class Cell(SkillServer):
         super().__init__("vials")
         self.hand, self.running, self.frames, self._hand_frames = False, False, 0, 0
         self.halted: tuple[float, int] | None = None
-        self._world, self._rng = make_world("vials"), np.random.default_rng(0)
-        self._layout = self._world.lay_out(STATE, self._rng)
+        world, rng = make_world("vials"), np.random.default_rng(0)
+        layout = world.lay_out(STATE, rng)
+        # Drawn beforehand, each with the arm elsewhere: drawing would hold up this node's own answers.
+        self.pictures = [world.draw(STATE, rng, layout) for _ in range(_PICTURES)]
+        self._covered = [with_hand(rgb, rng) for rgb in self.pictures]
         self.camera = self.create_publisher(Image, "image", 1)
         self.client = ActionClient(self, Achieve, "achieve")
         self.create_timer(1 / camera_hz, self._publish)
@@ -63,9 +70,9 @@ class Cell(SkillServer):
         return call
 
     def _publish(self) -> None:
-        rgb = self._world.draw(STATE, self._rng, self._layout)  # with the arm anywhere
+        rgb = (self._covered if self.hand else self.pictures)[self.frames % _PICTURES]
         header = Header(stamp=self.get_clock().now().to_msg())
-        self.camera.publish(to_image(with_hand(rgb, self._rng) if self.hand else rgb, header))
+        self.camera.publish(to_image(rgb, header))
         self.frames, self._hand_frames = self.frames + 1, self._hand_frames + self.hand
 
 
@@ -82,7 +89,7 @@ def frames_to_halt(network: Network, cell: Cell, camera_hz: float) -> int:
 
 
 def main(bundle: Path, trials: int = 10, camera_hz: float = 10.0) -> None:
-    planning = {"bundle": bundle.resolve(), "threads": 1}
+    planning = {"bundle": bundle.resolve(), "threads": 1, "frame_timeout_s": 10.0}
     with (
         local_network({PLANNER: planning}) as network,
         node_process(EXECUTOR, {"server_timeout_s": 60.0}, output=subprocess.DEVNULL) as executor,
@@ -96,7 +103,10 @@ def main(bundle: Path, trials: int = 10, camera_hz: float = 10.0) -> None:
         network.wait(lambda: cell.halted, "the halt")
         assert cell.halted
         kill_s = round(cell.halted[0] - killed, 2)
-    print(json.dumps({"stopped_by_arm": frames.count(0), "hand_frames": frames, "halt_after_kill_s": kill_s}))
+        planner, rgb = Planner.load(bundle, "cpu", threads=1), cell.pictures[0]
+        reading_s = round(timeit.timeit(lambda: planner.encode(rgb), number=10) / 10, 3)
+    figures = {"stopped_by_arm": frames.count(0), "hand_frames": frames, "halt_after_kill_s": kill_s}
+    print(json.dumps(figures | {"reading_s": reading_s}))
     raise typer.Exit(int(0 in frames or max(frames, default=0) > 3 or kill_s > 2))
 
 
