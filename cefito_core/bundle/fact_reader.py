@@ -63,7 +63,7 @@ class FactReading:
     def _disturbance(self, strangeness: Floats, peaks: NDArray[np.intp]) -> Disturbance | None:
         """peaks: [variables, 3], the camera, row and column at which each shows."""
         limit = self._stored.strange_above
-        scores = worst_patches(strangeness)
+        scores = np.sort(strangeness.reshape(len(strangeness), -1))[:, -_WORST_PATCHES:].mean(axis=1)
         if limit is None or scores.max() <= limit:
             return None
         camera, odd = int(scores.argmax()), strangeness > limit
@@ -74,9 +74,3 @@ class FactReading:
         near = [odd[view, max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2].any() for view, y, x in peaks]
         where = " ".join(filter(None, words)) or "middle"
         return Disturbance("covered", camera, where, tuple(np.flatnonzero(near).tolist()))
-
-
-def worst_patches(strangeness: Floats) -> Floats:
-    """[..., rows, columns] to [...]: the mean score of the strangest few patches."""
-    flat = strangeness.reshape(*strangeness.shape[:-2], -1)
-    return np.asarray(np.sort(flat, axis=-1)[..., -_WORST_PATCHES:].mean(axis=-1), np.float32)

@@ -15,8 +15,6 @@ from cefito_core.bundle.migrations import FactReader, migrate
 from cefito_core.bundle.verdict import Verdict
 from cefito_core.data.episodes import Kind, Split
 from cefito_core.data.knowledge import Knowledge
-from cefito_core.domain.ground import Domain
-from cefito_core.domain.grounding import ground
 from cefito_core.domain.schema import Schema
 
 FORMAT_VERSION = 3
@@ -116,11 +114,6 @@ class Manifest(_Frozen):
     def needs_steps(self) -> bool:
         """Whether the bundle was trained for one plan length."""
         return self.model == "sequence" and self.min_steps == self.max_steps
-
-    @property
-    def domain(self) -> Domain | None:
-        """The ground form of `cell`, made anew."""
-        return None if self.cell is None else ground(self.cell)
 
     @property
     def reads_apart(self) -> bool:

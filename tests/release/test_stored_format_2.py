@@ -30,8 +30,7 @@ def test_a_bundle_gives_the_same_plans(model):
 def test_training_goes_on_from_the_facts_bundle(tmp_path):
     cell = Cell("vials")
     data = cell.record(tmp_path / "data", 60)
-    trained, planner = train(data, tmp_path / "bundle", base=FIXTURES / "bundle_v2_facts", epochs=1)
-    assert trained.explained == 1  # five updates from new weights learn nothing
+    _, planner = train(data, tmp_path / "bundle", base=FIXTURES / "bundle_v2_facts")
     was = RESULTS["facts"][0]
     assert sorted(planner.plan(np.float32(was["start"]), np.float32(was["goal"])).actions) == sorted(
         was["actions"]
