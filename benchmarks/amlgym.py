@@ -83,7 +83,8 @@ def learn_action(signature: Any, action: Any, steps: list[Step]) -> str:
         if terms[one] == terms[other] and all(step[0][i] != step[0][j] for step in steps):
             conditions.append(negated(write("=", one, other)))
     typed = write(*(f"{name} - {terms[name].name}" for name in parameters))
-    return f"(:action {action.name} :parameters {typed} :precondition {write('and', *conditions)} :effect {write('and', *effects)})"
+    body = ":precondition", write("and", *conditions), ":effect", write("and", *effects)
+    return write(":action", action.name, ":parameters", typed, *body)
 
 
 def ours(domain: Path, traces: list[Path]) -> str:

@@ -15,7 +15,6 @@ import numpy as np
 
 from cefito_core.data.knowledge import Knowledge
 from cefito_core.domain.amend import amend
-from cefito_core.domain.grounding import ground
 from cefito_core.domain.questions import questions
 from cefito_core.domain.schema import Schema
 from cefito_core.learning.domain.learn import learn_schema
@@ -79,11 +78,11 @@ def measure(world: World, truth: TrueStates, case: Case, seed: int, goals: int) 
     asked = [(world.random_state(rng), world.random_state(rng), 0) for _ in range(goals * case.anywhere)]
     asked = asked or list(itertools.islice(requests, goals))
     outcomes: Counter[str] = Counter()
-    domain = ground(answered(schema, truth, case.answers))
-    for (*_, steps), (outcome, plan) in zip(asked, truth.outcomes(domain, asked), strict=True):
+    schema = answered(schema, truth, case.answers)
+    for (*_, steps), (outcome, plan) in zip(asked, truth.outcomes(schema, asked), strict=True):
         outcomes[outcome] += 1
         if outcome == "solved" and steps:
-            outcomes.update(steps=len(plan), fewest=steps)
+            outcomes.update(steps=len(plan.actions), fewest=steps)
     return outcomes, seconds
 
 

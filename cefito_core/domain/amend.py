@@ -172,6 +172,7 @@ class _Editor:
         lines = sorted(lines)
         shown = ", ".join(map(str, lines[:_LINES_SHOWN])) + " and more" * (len(lines) > _LINES_SHOWN)
         self.contradictions.append(
-            f"{KNOWLEDGE_NAME} declares that {claim}, but it {outcome} in steps.csv, line{'s' * (len(lines) > 1)} "
-            f"{shown}. Take the declaration back, or correct those steps and train again."
+            f"{KNOWLEDGE_NAME} declares that {claim}, but it {outcome} in steps.csv, "
+            f"line{'s' * (len(lines) > 1)} {shown}. "
+            "Take the declaration back, or correct those steps and train again."
         )

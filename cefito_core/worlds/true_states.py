@@ -5,22 +5,26 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cefito_core.domain.ground import Domain
+from cefito_core.bundle.manifest import Manifest
+from cefito_core.domain.schema import Schema
 from cefito_core.domain.questions import Question
 from cefito_core.domain.variables import HAND, Variable
 from cefito_core.learning.domain.traces import Traces, Transition
-from cefito_core.planning.facts.estimate import Distances
-from cefito_core.planning.facts.search import Problem, search
-from cefito_core.planning.facts.space import Space
+from cefito_core.perception.belief import Belief
+from cefito_core.planning.plan import Plan, Status
+from cefito_core.planning.planner import Planner
 from cefito_core.worlds.graph import State
 from cefito_core.worlds.world import HELD, World
 
 Episode = tuple[str, State, Sequence[str]]  # a task, a start and skills
 Request = tuple[State, State, int]  # a start, a goal and the fewest steps between them
-_LEAST_CONFIDENCE = 0.5
+_LEAST_CONFIDENCE = 0.8  # as training sets it
 _SAMPLES = 300
 
 
@@ -78,7 +82,7 @@ class TrueStates:
     def traces(
         self, episodes: Iterable[Episode], seed: int = 0, wrong_labels: float = 0.0, misread: float = 0.0
     ) -> Traces:
-        """wrong_labels: the share of steps with another skill's name. misread: of states with a wrong value."""
+        """wrong_labels: the share of steps with another skill's name. misread: that of wrong states."""
         episodes, rng = list(episodes), np.random.default_rng([seed, 1])
         names = sorted({skill for *_, skills in episodes for skill in skills})
         transitions: list[Transition] = []
@@ -113,24 +117,34 @@ class TrueStates:
                 )
                 yield from ((start, goal, steps) for goal in itertools.islice(goals, 1))
 
-    def outcomes(self, domain: Domain, requests: Iterable[Request]) -> Iterator[tuple[str, list[str]]]:
-        """`solved`, `refused` or `wrong` for each request, as the world judges, and the plan."""
-        usable = np.array([not skill.fault for skill in domain.skills])
-        distances = Distances(Space(domain), usable)
+    def outcomes(
+        self, schema: Schema, requests: Iterable[Request], min_confidence: float = _LEAST_CONFIDENCE
+    ) -> Iterator[tuple[str, Plan]]:
+        """`solved`, `refused` or `wrong` for each request, as the world judges, and the planner's answer."""
+        actions = tuple(dict.fromkeys(action.name for _, action in schema.actions if action.demonstrated))
+        manifest = Manifest(
+            model="facts",
+            kind="features",
+            input_size=len(self.variables),
+            latent_size=sum(map(len, self._values)),
+            actions=actions,
+            tasks={"default": actions},
+            cell=schema,
+            episodes={},
+        )
+        planner = Planner(manifest, cast(Any, SimpleNamespace(device="cpu")), perceiver=cast(Any, self))
         for start, goal, _ in requests:
-            state, end = self.facts(start), self.facts(goal)
-            problem = Problem(state, np.isin(np.arange(len(domain.facts)), end), usable)
-            plans = search(distances, problem, lambda: None).plans
-            skills, confidence = [domain.skills[number] for number in (plans[0][0] if plans else ())], 1.0
-            for skill in skills:
-                doubts = [1 - doubt.certainty for doubt in skill.doubts if domain.holds(state, doubt.facts)]
-                confidence *= skill.reliability * float(np.prod(doubts))
-                state = domain.predict(state, skill)
-            names = [skill.name for skill in skills]
-            if not plans or confidence < _LEAST_CONFIDENCE:
-                yield "refused", names
+            ends = (np.array(self.facts(state), np.float32) for state in (start, goal))
+            plan = planner.plan(next(ends), next(ends), min_confidence=min_confidence)
+            if plan.status not in (Status.PLANNED, Status.GOAL_REACHED):
+                yield "refused", plan
             else:
-                yield "solved" if self.world.run(start, names) == goal else "wrong", names
+                yield "solved" if self.world.run(start, plan.actions) == goal else "wrong", plan
+
+    def perceive(self, views: Sequence[NDArray[Any]]) -> Belief:
+        """The one view is the facts that hold."""
+        holds = np.isin(np.arange(sum(map(len, self._values))), views[0])
+        return Belief(holds.astype(np.float64), np.zeros_like(holds))
 
     def answer(self, question: Question) -> bool:
         """Whether the skill runs only where the fact holds, or only where it does not."""

@@ -94,5 +94,5 @@ def test_the_world_can_answer_every_question_without_making_a_plan_wrong():
     requests = [
         request for request, _ in zip(truth.requests(traces, truth.world.skills, 0), range(8), strict=False)
     ]
-    plans = [(outcome, len(plan)) for outcome, plan in truth.outcomes(ground(schema), requests)]
+    plans = [(outcome, len(plan.actions)) for outcome, plan in truth.outcomes(schema, requests)]
     assert plans == [("solved", steps) for *_, steps in requests]

@@ -135,7 +135,7 @@ def filled(tree, values):
 
 
 class Interpreter:
-    """Runs exported files by PDDL's own semantics. A state is its atoms, with `("=", place, load)` for loads."""
+    """Runs exported files as PDDL defines. A state is its atoms, and `("=", place, load)` for each load."""
 
     def __init__(self, files):
         sections = parse(files["domain.pddl"])[2:]

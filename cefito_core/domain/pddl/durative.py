@@ -1,6 +1,6 @@
 """Durative actions for POPF, which takes no negation, disjunction or conditional effect.
 
-Each fact gets an opposite, the parts in a place are a number, and an operator splits into the cases that remain.
+Each fact gets an opposite, the parts in a place are a number, and an operator splits into cases.
 """
 
 from __future__ import annotations
@@ -76,7 +76,7 @@ class Durative:
         return loads
 
     def _cases(self, operator: Operator, action: Action, case: Case) -> Iterator[tuple[Case, list[Atom]]]:
-        """Values for enough variables that the effects are fixed, each with the single atoms that still bar it."""
+        """Values that fix the effects and leave no conjunction, each with the atoms that still bar it."""
         variables, grounder = self._export.variables, self._export.grounder
         open_ = [
             name

@@ -9,7 +9,7 @@ from cefito_core.domain.grounding import Grounder
 from cefito_core.domain.pddl.names import Names
 from cefito_core.domain.schema import Action, Effect, Operator, Precondition, Schema
 
-_GRAVE = 0.1  # the certainty from which a doubt that plans go out of their way for is a precondition
+_GRAVE = 0.05  # the certainty from which a doubt that plans go out of their way for is a precondition
 
 
 @dataclass

@@ -173,19 +173,19 @@ class _Files:
             next(iter(action.steps.values()))[0],
         )
         if self._durative:
+            duration = self._export.actions[number][1].cost
             early = [one for one in (f"(not {FREE})", *effects) if one.startswith("(not ")]
             timed = [f"(at start {one})" for one in early]
             timed += [f"(at end {one})" for one in (*effects, FREE) if one not in early]
             return (
-                f"(:durative-action {head}\n    :duration (= ?duration {self._export.actions[number][1].cost:f})\n"
+                f"(:durative-action {head}\n    :duration (= ?duration {duration:f})\n"
                 f"    :condition {block('and', (f'(at start {one})' for one in (FREE, *conditions)), 6)}\n"
                 f"    :effect {block('and', timed, 6)})"
             )
         if self._costs:
             varying = self._varying.get(action.name)
-            effects.append(
-                f"(increase (total-cost) {write(varying, *action.parameters) if varying else self._costs[number]})"
-            )
+            amount = write(varying, *action.parameters) if varying else self._costs[number]
+            effects.append(f"(increase (total-cost) {amount})")
         return (
             f"(:action {head}\n    :precondition {block('and', conditions, 6)}\n"
             f"    :effect {block('and', effects, 6)})"

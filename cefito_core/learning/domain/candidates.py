@@ -17,7 +17,7 @@ from cefito_core.learning.domain.traces import UNKNOWN
 # How probable a precondition is before its evidence.
 NEAR = 0.99  # on what the step touches
 CAUTIOUS = 0.7  # likewise, but a lack of data explains it as well
-UNLIKE = 0.2  # likewise, and that would set it apart from its siblings
+UNLIKE = 0.12  # likewise, and that would set it apart from its siblings
 DISTANT = 0.04  # on a fixture elsewhere
 NAMESAKE = 0.025  # on one that skills of its template did not need; two buttons may have little in common
 SIBLING = 0.01  # on one that the same operator did not need for other objects or places

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -107,20 +108,28 @@ def _counts(steps: Steps, draft: Draft) -> bool:
 
 
 def _on_skills(scopes: Scopes, variable: int, names: Sequence[str]) -> Iterator[Candidate]:
-    """For each operator without parameters. One that was never shown needs what all its siblings do."""
-    for draft, scope in scopes.of_operator.items():
-        if draft.roles or variable in draft.tables:
-            continue
-        siblings = _siblings(scopes, draft, variable)
-        shared = scopes.unseen(siblings, variable)
-        unseen = scopes.unseen(scope, variable) if draft.phrases else shared
-        near = any(_mentions(names, word) for action in draft.actions for word in action.words)
+    """For the skills of a template that change the same variables, and then for each alone.
+
+    One that was never shown needs what all of its template do.
+    """
+    groups = defaultdict(list)
+    for draft in scopes.drafts:
+        if not draft.roles and variable not in draft.tables:
+            groups[draft.template, frozenset(draft.tables), bool(draft.phrases)].append(draft)
+    for (template, _, shown), drafts in groups.items():
+        siblings = _siblings(scopes, drafts[0], variable)
+        rows = np.any([draft.rows for draft in drafts], axis=0) if shown else siblings.rows
+        scope = Scope(f'"{template}"', rows, {draft: [()] for draft in drafts})
+        scope = scopes.of_operator[drafts[0]] if shown and len(drafts) == 1 else scope
+        shared, unseen = scopes.unseen(siblings, variable), scopes.unseen(scope, variable)
+        near = any(_mentions(names, word) for draft in drafts for word in draft.actions[0].words)
         if barred := [value for value in unseen if near or value in shared]:
-            yield scopes.barring(
-                scope if draft.phrases else siblings, variable, barred, CAUTIOUS if near else DISTANT
-            )
+            yield scopes.barring(scope, variable, barred, CAUTIOUS if near else DISTANT)
         if barred := [value for value in unseen if not near and value not in shared]:
             yield scopes.barring(scope, variable, barred, NAMESAKE)
+        for alone in map(scopes.of_operator.__getitem__, drafts if len(drafts) > 1 else ()):
+            if barred := [value for value in scopes.unseen(alone, variable) if value not in unseen]:
+                yield scopes.barring(alone, variable, barred, SIBLING)
 
 
 def _on_moves(scopes: Scopes, variable: int, names: Sequence[str], over: set[str]) -> Iterator[Candidate]:
@@ -140,8 +149,9 @@ def _on_moves(scopes: Scopes, variable: int, names: Sequence[str], over: set[str
                 found += barred if scope is choices[0] else []
                 yield scopes.barring(scope, variable, barred, prior)
 
-    everywhere = [value for one in widest([scopes.moving()], [], DISTANT) for value in one.barred]
-    yield from widest([scopes.moving()], [], DISTANT)
+    for_all = list(widest([scopes.moving()], [], DISTANT))
+    everywhere = [value for one in for_all for value in one.barred]
+    yield from for_all
     for scope in movers:
         yield from widest([scope], everywhere, SIBLING)
     for place, name in enumerate(steps.places):

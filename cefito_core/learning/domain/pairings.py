@@ -24,8 +24,9 @@ def find_types(steps: Steps, drafts: Sequence[Draft]) -> dict[str, tuple[str, ..
     """Objects or places that can stand for one parameter have one type."""
     objects = {steps.variables[number].name for number in steps.objects}
     groups: list[set[str]] = []
-    for draft, role in ((draft, role) for draft in drafts for role in range(draft.roles)):
-        group = {action.arguments[role] for action in draft.actions}
+    for group in (
+        {one.arguments[role] for one in draft.actions} for draft in drafts for role in range(draft.roles)
+    ):
         overlapping = [other for other in groups if other & group]
         groups = [other for other in groups if not other & group] + [group.union(*overlapping)]
     types: dict[str, tuple[str, ...]] = {}

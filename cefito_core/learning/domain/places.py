@@ -167,7 +167,8 @@ def _sources(scopes: Scopes) -> Iterator[Candidate]:
         if not any(name in steps.variables[number].values for number in steps.objects):
             continue
         if name == HAND or not taken[place]:
-            like = taken[_siblings(scopes, place)].any() or (stacked and name in objects)
+            start = not scopes.into[:, place].any()
+            like = start or taken[_siblings(scopes, place)].any() or (stacked and name in objects)
             prior = NEAR if name == HAND else (SIBLING if name in objects else UNLIKE) if like else CAUTIOUS
             bound = [draft for draft in free if not (draft.rows & scopes.sound & there).any()]
             if name != HAND:

@@ -30,7 +30,7 @@ class Replay:
 
 
 def replay(steps: Steps) -> Replay:
-    """Corrects `steps`: a reading that belies the effects becomes unknown, and what follows from them known."""
+    """Corrects `steps`: a reading that belies the effects becomes unknown, and what they imply known."""
     _trust_names_where_hidden(steps)
     behaviours = find_behaviours(steps)
     number = _assign(steps, behaviours)
@@ -69,11 +69,11 @@ def _trust_names_where_hidden(steps: Steps) -> None:
     """An object that is never seen after `put it in the box` is in the box."""
     for skill, phrase in enumerate(steps.phrases):
         rows = (steps.skill == skill) & ~steps.failed
-        for number in steps.objects:
+        for number in set(steps.objects) & set(np.flatnonzero((steps.after[rows] == UNKNOWN).all(axis=0))):
             variable = steps.variables[number]
             places = [key_of(value) for value in variable.values]
             named = key_of(variable.name) == key_of(phrase.subject) and key_of(phrase.destination) in places
-            if named and not variable.blind and (steps.after[rows, number] == UNKNOWN).all():
+            if named and not variable.blind:
                 steps.after[rows, number] = places.index(key_of(phrase.destination))
 
 

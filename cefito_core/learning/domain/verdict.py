@@ -92,11 +92,11 @@ def _fault(schema: Schema, traces: Traces) -> tuple[str, str]:
     if explained < _LEAST_EXPLAINED * len(done):
         return (
             f"Only {explained} of {len(done)} steps do what the other steps of their skill do.",
-            "Check the labels of the suspect steps, and that each step's two pictures are before and after it.",
+            "Check the labels of the suspect steps, and that their pictures are from before and after them.",
         )
     if right < _LEAST_READ * frames or wrong > _MOST_MISREAD * frames:
         return (
-            f"Of {frames} pictures that it had not learned from, it read {right} rightly and {wrong} wrongly.",
+            f"Of {frames} pictures kept from training, it read {right} rightly and {wrong} wrongly.",
             camera,
         )
     return "", ""
@@ -125,15 +125,15 @@ def _checked(traces: Traces) -> Iterable[str]:
     right, wrong, frames = traces.read_rightly
     if frames:
         yield (
-            f"Of {frames} pictures that it had not learned from, it read {right} rightly and {wrong} wrongly, "
+            f"Of {frames} pictures kept from training, it read {right} rightly and {wrong} wrongly, "
             f"which bounds wrong readings at {error_bound(wrong, frames):.1%}."
         )
     trial = _cross_validate(traces)
     if tried := trial.right + trial.wrong:
         yield (
-            f"Of {sum(trial)} steps in states that it had not learned from, it predicted {trial.right} rightly and "
-            f"{trial.wrong} wrongly, and would not have dared {trial.refused}. That bounds wrong predictions at "
-            f"{error_bound(trial.wrong, tried):.1%} of steps, at 95% confidence."
+            f"Of {sum(trial)} steps in states that it had not learned from, it predicted {trial.right} "
+            f"rightly and {trial.wrong} wrongly, and would not have planned {trial.refused}. That bounds "
+            f"wrong predictions at {error_bound(trial.wrong, tried):.1%} of steps, at 95% confidence."
         )
     else:
         yield "The recordings repeat each other, so nothing shows how it does in new states."
@@ -192,15 +192,15 @@ def _advice(schema: Schema, traces: Traces) -> Iterable[str]:
     starts = {step.episode: step.before for step in reversed(traces.transitions)}
     if 3 * len(set(starts.values())) <= len(starts) and questions(schema):
         yield (
-            f"Start some jobs from other states: all {len(starts)} start from {_some(len(set(starts.values())), 'state')}, "
-            "so what merely was always so looks like a need."
+            f"Start some jobs from other states. All {len(starts)} start from "
+            f"{_some(len(set(starts.values())), 'state')}, so a habit looks like a need."
         )
     untried = list(dict.fromkeys(action.name for _, action in schema.actions if not action.demonstrated))
     if untried and not schema.any_arguments:
-        yield f"Record {_few(untried)}, or put `any_arguments: true` into skills.yaml if the robot can do them."
+        yield f"Record {_few(untried)}, or allow them with `any_arguments: true` in skills.yaml."
     for question in questions(schema)[:2]:
         state = "does not hold" if question.holds else "holds"
-        yield f"Try {question.skill!r} where {question.fact!r} {state}, and mark the step as failed if it fails."
+        yield f"Try {question.skill!r} where {question.fact!r} {state}; if it fails, record it as failed."
     wide = (one for one in schema.operators for one in one.preconditions if one.doubt and not one.question)
     for text in list(dict.fromkeys(one.text for one in wide))[:1]:
         yield f"Record a step against this if it is untrue: {text}"

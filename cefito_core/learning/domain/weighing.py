@@ -16,12 +16,12 @@ from cefito_core.learning.domain.tables import Bools
 
 BINDING = 0.5  # from this certainty up a candidate forbids its situation; below, plans only avoid it
 SETTLED = 0.95  # from this certainty up the user is not asked
-_NEGLIGIBLE = 0.005
-_STEPS_PER_FAILURE = 200  # how many more steps a plan takes to avoid one certain failure
-_POSSIBLE = 0.25  # the certainty of each of two needs that may as well be an order, see `blame`
-_PER_SKILL = 0.15  # preconditions on distant fixtures that a skill has on average, beside those of detours
-_PREPARED = 3.0  # how much likelier one is that the demonstrator saw to, though an order explains that too
-_PASSING = 4.0  # and one against a value that is only passed through, as an open door or a running tap is
+_NEGLIGIBLE = 0.002
+_STEPS_PER_FAILURE = 400  # how many more steps a plan takes to avoid one certain failure
+_POSSIBLE = 0.08  # the certainty of each of two needs that may as well be an order, see `blame`
+_PER_SKILL = 0.1  # preconditions on distant fixtures that a skill has on average, beside those of detours
+_PREPARED, _STRAIGHT = 3.0, 2.0  # see `_preparation`
+_PASSING = 4.0  # how much likelier one is against a value that jobs only pass through, such as a running tap
 _FAILURE = 30.0  # how much likelier for each failed step that nothing else explains
 _RANDOM_ORDER, _FIXED_ORDER = 0.6, 0.9
 
@@ -45,7 +45,7 @@ def add_preconditions(scopes: Scopes, candidates: Sequence[Candidate], purposefu
             certainty[candidate] = max(certainty[candidate], _POSSIBLE)
     failures = _blame_failures(scopes, certainty)
     for candidate, sure in certainty.items():
-        if sure >= (_NEGLIGIBLE if candidate.prior > HABIT else 10 * _NEGLIGIBLE):
+        if sure >= (_NEGLIGIBLE if candidate.prior > HABIT else DISTANT):
             _add(scopes, candidate, sure, expected[candidate], failures.get(candidate))
 
 
@@ -67,7 +67,7 @@ def _shared_priors(
     weights = {
         one: one.prior
         / copies[key]
-        * (_PREPARED if _prepared(scopes, one) else 1)
+        * _preparation(scopes, one)
         * (_PASSING if any((one.variable, value) in passing for value in one.barred) else 1)
         for one, key in same.items()
     }
@@ -85,11 +85,25 @@ def _expected(scopes: Scopes, candidate: Candidate) -> float:
     return min(float(scopes.steps.episodes_with(candidate.scope.rows & scopes.sound) * share), 50.0)
 
 
-def _prepared(scopes: Scopes, candidate: Candidate) -> bool:
-    """Whether an episode ever left the situation, and then ran one of its steps."""
+def _preparation(scopes: Scopes, candidate: Candidate) -> float:
+    """How much likelier it is for the demonstrator having seen to it before its steps.
+
+    One job may just want both, in this order. That several do is a coincidence, the more so if one always
+    follows straight on the other.
+    """
     steps, rows = scopes.steps, np.flatnonzero(candidate.scope.rows & scopes.sound)
     last = np.maximum.accumulate(np.where(candidate.situation, np.arange(len(steps)), -1))[rows]
-    return bool(((last >= 0) & (steps.episode[last] == steps.episode[rows])).any())
+    prepared = (last >= 0) & (steps.episode[last] == steps.episode[rows])
+    if not prepared.any():
+        return 1.0
+    labelled, changes = len({one.task for one in steps.recorded}) > 1, steps.changed[:, candidate.variable]
+    jobs = set()
+    for row in rows[prepared].tolist():
+        episode = steps.episode == steps.episode[row]
+        if changes[episode].sum() == 1:  # else the job has another use for the variable
+            jobs.add(steps.recorded[row].task if labelled else frozenset(steps.skill[episode].tolist()))
+    straight = (rows - last)[prepared].max() == 1
+    return float(_PREPARED ** min(max(len(jobs), 1), 3) * (_STRAIGHT if straight and jobs else 1))
 
 
 def _blame_failures(scopes: Scopes, certainty: dict[Candidate, float]) -> dict[Candidate, Bools]:

@@ -6,7 +6,6 @@ from collections import Counter
 import pytest
 
 from cefito_core.data.knowledge import Knowledge
-from cefito_core.domain.grounding import ground
 from cefito_core.learning.domain.learn import learn_schema
 from tests.learning.domain import cells
 from tests.learning.domain.cells import Written
@@ -15,9 +14,9 @@ from tests.learning.domain.cells import Written
 @pytest.mark.parametrize("world", ["vials", "trays", "gripper", "lathe", "panel", "drawers", "sorting"])
 def test_thirty_jobs_reach_goals_in_new_states(world):
     truth, traces = cells.jobs(world)
-    domain = ground(learn_schema(traces, Knowledge(any_arguments=True)))
+    schema = learn_schema(traces, Knowledge(any_arguments=True))
     requests = itertools.islice(truth.requests(traces, truth.world.skills, 0), 8)
-    assert Counter(outcome for outcome, _ in truth.outcomes(domain, requests)) == {"solved": 8}
+    assert Counter(outcome for outcome, _ in truth.outcomes(schema, requests)) == {"solved": 8}
 
 
 def test_a_distant_lock_binds():
