@@ -16,7 +16,6 @@ from cefito_core.bundle.folder import read_part
 from cefito_core.bundle.manifest import PERCEPTION, Manifest
 from cefito_core.errors import BundleError
 from cefito_core.perception.belief import Perceiver
-from cefito_core.perception.reader import Reader
 
 
 class StoredPerceiver(Perceiver, Protocol):
@@ -30,6 +29,8 @@ def open_perceiver(folder: Path, manifest: Manifest, run: Callable[..., list[Any
     (graph,) = manifest.graphs
     if manifest.fact_reader:
         return FactReading(manifest, functools.partial(run, graph))
+    from cefito_core.perception.reader import Reader  # here, so that importing the package loads no OpenCV
+
     return Reader(manifest.perception, read_arrays(folder, manifest), functools.partial(run, graph))
 
 
