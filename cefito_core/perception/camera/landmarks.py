@@ -28,6 +28,7 @@ class Landmarks:
     bare: where training never had an edge nearby.
     usual, lowest: the median and the lowest score of training frames.
     least_gain, flip_gain: by how much a pose or a flip must beat the frame as it is; training's gained less.
+    symmetric: for each of `FLIPS`, whether it leaves the lasting edges much as they are.
     chance: the score that the search reaches on pictures that do not show the view.
     most_new: how many edges a training frame had where others were bare.
     flipped_new: how many it has at least when it is flipped, for each of `FLIPS`.
@@ -41,6 +42,7 @@ class Landmarks:
     lowest: float = 1.0
     least_gain: float = _LEAST_GAIN
     flip_gain: float = 0.0
+    symmetric: Array = field(default_factory=lambda: np.zeros(len(FLIPS), bool))
     chance: float = 0.0
     most_new: float = 0.0
     flipped_new: Array = field(default_factory=lambda: np.zeros(len(FLIPS)))
@@ -73,6 +75,7 @@ class Landmarks:
             lowest=lowest,
             least_gain=max(_LEAST_GAIN, 2 * float(np.quantile(gains, 0.9)), (usual - lowest) / 2),
             flip_gain=max(_LEAST_FLIP_GAIN, 2 * float((flips - unmoved).max())),
+            symmetric=np.median(flips, axis=0) > 0.7 * usual,
             chance=float(np.median(chances)),
             most_new=0.001 + float(np.quantile(new, 0.9, axis=0)[0]),
             flipped_new=np.quantile(new, 0.2, axis=0)[1:],
@@ -106,15 +109,15 @@ class Landmarks:
         if as_trained or self.usual < 0.5:
             return None
         shifted = np.hypot(*motion(match.pose)[:2]) > 0.02
-        for flip, telling in zip(FLIPS, self.flipped_new, strict=True):
+        for flip, telling, symmetric in zip(FLIPS, self.flipped_new, self.symmetric, strict=True):
             other = flipped(edges[:2], flip)
             score, other_new = self.score(other), self.new_edges(other, UNMOVED)
             ordinary = score >= 0.9 * self.usual and other_new <= max(self.most_new, telling / 3)
             tidier = telling > 2 * self.most_new and new > 3 * other_new + 0.001 and score > match.score - 0.1
             # A cell that is symmetric about another line than the picture's middle looks shifted.
-            nearer = shifted and self.flip_gain == _LEAST_FLIP_GAIN and score > match.score - 0.03
+            nearer = shifted and score > match.score - 0.03
             better = score > max(min(0.8 * self.usual, max(0.5, self.lowest)), match.score + self.flip_gain)
-            if better or (ordinary and (tidier or nearer)):
+            if (better and not symmetric) or (ordinary and (tidier or nearer)):
                 found.append((other_new - score / 100, flip))
         return min(found)[1] if found else None
 
