@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.bundle.manifest import Manifest
-from cefito_core.domain.schema import Schema
 from cefito_core.domain.questions import Question
+from cefito_core.domain.schema import Schema
 from cefito_core.domain.variables import HAND, Variable
 from cefito_core.learning.domain.traces import Traces, Transition
 from cefito_core.perception.belief import Belief
@@ -50,26 +50,14 @@ class TrueStates:
         ]
         self._values = [sorted(set(column)) for column in zip(*self._states, strict=True)]
         places = {value for thing in world.loose for value in self._values[world.index[thing]]}
-        variables = []
         for number, thing in enumerate(world.things):
             if thing in getattr(world, "piles", ()):
-                self._values[number] = values = sorted(self._values[number], key=int)
-                kind, place = "count", thing.split()[-1]
+                self._values[number].sort(key=int)
             elif thing in world.loose:
                 self._values[number] = sorted(places - {thing})
-                values, kind, place = (
-                    [HAND if one == HELD else one for one in self._values[number]],
-                    "object",
-                    "",
-                )
             else:
                 rng.shuffle(self._values[number])
-                values, kind, place = [f"look {n}" for n in range(len(self._values[number]))], "fixture", ""
-            statements = tuple(f"{thing} is {value}" for value in self._values[number])
-            variables.append(
-                Variable(name=thing, kind=kind, values=values, statements=statements, place=place)
-            )
-        self.variables = tuple(variables)
+        self.variables = tuple(map(self._variable, world.things, self._values))
         self._first = np.cumsum([0, *map(len, self._values)])[:-1]
 
     def numbers(self, state: State) -> tuple[int, ...]:
@@ -154,6 +142,19 @@ class TrueStates:
             world.value(one, thing) == value for one in self._states if world.after(one, question.skill)
         )
         return not runs[not question.holds]
+
+    def _variable(self, thing: str, values: list[str]) -> Variable:
+        names = tuple(f"look {number}" for number in range(len(values)))
+        statements = tuple(f"{thing} is {value}" for value in values)
+        variable = Variable(name=thing, kind="fixture", values=names, statements=statements)
+        if thing in getattr(self.world, "piles", ()):
+            return variable.model_copy(
+                update={"kind": "count", "values": tuple(values), "place": thing.split()[-1]}
+            )
+        if thing in self.world.loose:
+            names = tuple(HAND if value == HELD else value for value in values)
+            return variable.model_copy(update={"kind": "object", "values": names})
+        return variable
 
     def _visited(self, episode: Episode) -> list[State]:
         states = [episode[1]]

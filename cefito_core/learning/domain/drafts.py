@@ -19,6 +19,7 @@ from cefito_core.learning.domain.traces import UNKNOWN
 
 OBJECT, DESTINATION, SOURCE = range(3)  # the parameters of an operator that moves an object
 _LINES = 12
+_PRIOR_STEPS = 4  # taken as sound, so that one odd step among few condemns no skill
 
 
 @dataclass(eq=False)
@@ -98,9 +99,11 @@ def make_drafts(steps: Steps, played: Replay) -> list[Draft]:
             )
     for draft in drafts.values():
         draft.preconditions += _of_parameters(draft, evidence_of(steps, draft.rows))
-        odd = (played.odd & np.isin(steps.skill, steps.skill[draft.rows])).sum()
-        # An odd step is as likely a misreading as an effect that differs.
-        reliability = round(1 - 0.5 * float(odd / (odd + draft.rows.sum() + 1)), 3)
+        odd = float((played.odd & np.isin(steps.skill, steps.skill[draft.rows])).sum())
+        tried = odd + float(draft.rows.sum())
+        # Misreadings of either picture explain some odd steps, and the rest are as likely a wrong label.
+        unexplained = max(0.0, odd - 2 * tried * sum(1 - one.reliability for one in steps.variables))
+        reliability = round(1 - 0.5 * unexplained / (tried + _PRIOR_STEPS), 3)
         draft.actions = [one.model_copy(update={"reliability": reliability}) for one in draft.actions]
     return list(drafts.values())
 
