@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 
 import typer
 
-from cefito_core.cli import amend, bench, check, evaluate, importing, inspect, pddl, plan, see, train
+from cefito_core.cli import amend, bench, check, evaluate, importing, inspect, pddl, plan, review, see, train
 from cefito_core.console import console
 from cefito_core.errors import CefitoError
 
@@ -25,6 +25,7 @@ def build_app() -> typer.Typer:
         train.train,
         inspect.inspect,
         amend.amend,
+        review.review,
         see.see,
         evaluate.evaluate,
         plan.plan,

@@ -1,0 +1,1 @@
+"""`cefito review`: a local web page that shows what a bundle learned, and takes corrections."""
