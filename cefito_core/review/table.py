@@ -80,7 +80,7 @@ class Table:
             return None
         others = (one.step for one in self.rows.values() if one.episode == row.episode)
         moved = any(name_key(trained.get(step.line, step.action)) != name_key(step.action) for step in others)
-        return None if moved else row
+        return row if name_key(row.step.action) == name_key(suspect.label) or not moved else None
 
     def views(self, frames: Iterable[Frame]) -> Iterable[tuple[Frame, dict[str, NDArray[Any]]]]:
         """Each frame's pictures by camera; an only camera without a name is ""."""

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cefito_core.data.skills_file.editing import declare, skills_file_of
+from cefito_core.data.skills_file.editing import Draft, skills_file_of
 from cefito_core.data.skills_file.reading import read_knowledge
 from cefito_core.data.table.correcting import correct_step
 from cefito_core.data.table.reading import read_dataset
@@ -98,16 +98,24 @@ SKILLS = ["pour", "open lid", "spin", "no", "put a: 1 in bin", "put b in bin"]
 DECLARED = """\
 # The lab cell
 costs:
-    pour: 5.0    # slow
+    pour:      5.0    # slow
+    open lid:  1e0
+any_arguments: No
+irreversible: [ pour,
+                spin ]
 
 Needs:
-    pour:
+  pour:
       - open lid    # or it spills
 
-    "spin": [no]  # why not
+  "spin": [no]  # why not
 # What must not hold
 not while:
     open lid: spin   # safety
+    put b in bin:
+    - spin
+    - pour  # it splashes
+    'no': [spin, pour, open lid]
 """
 
 
@@ -117,50 +125,92 @@ def file(tmp_path):
     return skills_file_of(tmp_path)
 
 
+def declare(file, relation, skill, *facts):
+    draft = Draft(file, SKILLS)
+    draft.declare(relation, skill, facts)
+    draft.save()
+    return draft.knowledge()
+
+
 @pytest.mark.parametrize(
     ("entry", "old", "new"),
     [
-        (("needs", "Pour", "spin"), "      - open", "      - spin\n      - open"),
-        (("needs", "spin", "pour"), "[no]  #", "[no, pour] #"),
-        (("needs", "no", "pour"), "Needs:\n", "Needs:\n    no: [pour]\n"),
+        (("needs", "Pour", "spin"), "spills\n", "spills\n      - spin\n"),
+        (("needs", "spin", "pour", "put a: 1 in bin"), "[no]", '[no, pour, "put a: 1 in bin"]'),
+        (("needs", "no", "put b in bin"), "why not\n", 'why not\n  "no": [put b in bin]\n'),
         (("needs", "pour", "Open lid"), "", ""),
-        (("not_while", "open lid", "pour"), "spin   #", "[spin, pour] #"),
+        (("not_while", "open lid", "pour"), "spin   #", "[spin, pour]   #"),
         (
-            ("regardless_of", "put * in bin", "pour"),
-            "safety\n",
-            "safety\nregardless_of:\n    put * in bin: [pour]\n",
+            ("regardless_of", "put * in bin", "no"),
+            "lid]\n",
+            'lid]\nregardless_of:\n    put * in bin: ["no"]\n',
         ),
     ],
 )
-def test_a_declaration_keeps_comments_and_layout(file, entry, old, new):
-    assert declare(file, SKILLS, *entry) == read_knowledge(file, SKILLS)
+def test_a_declaration_changes_no_other_character(file, entry, old, new):
+    assert declare(file, *entry) == read_knowledge(file, SKILLS)
     assert saved(file) == DECLARED.replace(old, new)
 
 
-def test_a_new_answer_takes_the_old_one_back(file):
-    for skill, fact in ("pour", "open lid"), ("spin", "no"), ("open lid", "spin"):
-        known = declare(file, SKILLS, "regardless_of", skill, fact)
-    assert (known.needs, known.not_while, len(known.regardless_of)) == ({}, {}, 3)
-    assert all(line[line.index("#") :] in saved(file) for line in DECLARED.splitlines() if "#" in line)
+@pytest.mark.parametrize(
+    ("skill", "fact", "old", "new"),
+    [
+        ("pour", "open lid", "pour:\n      - open lid    #", "#"),
+        ("spin", "no", '"spin": [no]  #', "#"),
+        ("open lid", "spin", "open lid: spin   #", "#"),
+        ("put b in bin", "spin", "    - spin\n", ""),
+        ("put b in bin", "pour", "- pour  #", "#"),
+        ("no", "spin", "[spin, pour", "[pour"),
+        ("no", "open lid", ", open lid]", "]"),
+    ],
+)
+def test_a_new_answer_takes_the_old_one_back_and_keeps_its_comment(file, skill, fact, old, new):
+    assert declare(file, "regardless_of", skill, fact).regardless_of == {skill: (fact,)}
+    assert saved(file).partition("regardless_of")[0] == DECLARED.replace(old, new)
 
 
-@pytest.mark.parametrize("text", [None, "", "# mine", "needs:  # mine\n", "---\n# mine\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        None,
+        "",
+        "# mine",
+        "\ufeffneeds:  # mine\n",
+        "needs: ~\ncosts: {pour: 2}",
+        "needs: {}  # mine",
+        "---\n# mine\n",
+        "  costs:\n    pour: 2  # mine\n  needs:\n",
+        "costs:\n  pour: 2\n...\n",
+        '{"costs": {"pour": 2}}',
+        '{"not_while": {"put a: 1 in bin": "no"}}',
+    ],
+)
 def test_the_first_declaration(tmp_path, text):
     file = skills_file_of(tmp_path)
     if text is not None:
-        file.write_text(text)
-    declare(file, SKILLS, "needs", "put a: 1 in bin", "no")
+        file.write_bytes(text.encode())
+    declare(file, "needs", "put a: 1 in bin", "no")
     assert read_knowledge(tmp_path / "skills.yaml", SKILLS).needs == {"put a: 1 in bin": ("no",)}
-    assert file.read_text().count("# mine") == ("#" in (text or ""))
+    for kept in ("# mine", "\ufeff"):
+        assert saved(file).count(kept) == (text or "").count(kept)
 
 
 def test_a_faulty_declaration_changes_nothing(file):
     with pytest.raises(DataError, match="left as it was: no step has the skill 'puor'"):
-        declare(file, SKILLS, "needs", "spin", "puor")
+        declare(file, "needs", "spin", "puor")
     assert saved(file) == DECLARED
 
 
-def test_two_tabs_lose_no_answer(file):
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda skill: declare(file, SKILLS, "regardless_of", skill, "put b in bin"), SKILLS))
-    assert set(read_knowledge(file, SKILLS).regardless_of) == set(SKILLS)
+def test_a_list_that_two_skills_share_is_not_changed_for_both(file):
+    file.write_text("needs:\n  pour: &first [open lid]\n  spin: *first\n")
+    with pytest.raises(DataError, match="alias"):
+        declare(file, "regardless_of", "pour", "open lid")
+
+
+def test_what_an_editor_saved_meanwhile_is_not_overwritten(file):
+    draft = Draft(file, SKILLS)
+    draft.declare("needs", "spin", ["pour"])
+    file.write_text("# begun anew\n")
+    with pytest.raises(DataError, match="another program"):
+        draft.save()
+    assert file.read_text() == "# begun anew\n"

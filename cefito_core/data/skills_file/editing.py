@@ -1,22 +1,18 @@
-"""Adding a declaration to `skills.yaml`, keeping the user's comments and layout."""
+"""Adding declarations to `skills.yaml` and taking them back, keeping the user's comments and layout."""
 
 from __future__ import annotations
 
-import io
-import re
+import codecs
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import YAMLError
+import yaml
 
 from cefito_core.data.knowledge import KNOWLEDGE_NAME, RELATIONS, Knowledge, Relation
-from cefito_core.data.locking import alone_in
-from cefito_core.data.names import clean_name, name_key
+from cefito_core.data.names import name_key
 from cefito_core.data.problems import Problem
+from cefito_core.data.skills_file import splicing
 from cefito_core.data.skills_file.finding import find_skills_files, part_key
 from cefito_core.data.skills_file.reading import read_knowledge, scan_text
 from cefito_core.errors import DataError
@@ -28,80 +24,87 @@ def skills_file_of(folder: Path) -> Path:
     return next(iter(find_skills_files(folder)[0]), folder / KNOWLEDGE_NAME)
 
 
-def declare(file: Path, skills: Sequence[str], relation: Relation, skill: str, fact: str) -> Knowledge:
-    """List `fact` for `skill`, or for a template, under `relation`. Returns all that the file now declares.
+class Draft:
+    """A file's text with changes that are not saved yet. Hold `alone_in` from making one to saving it.
 
-    An earlier answer about the same two is taken back. A missing file is created. If the file has a fault,
-    or would have one, this raises `DataError` and changes nothing.
+    Raises `DataError` if the file has a fault. A missing one counts as empty.
     """
-    with alone_in(file.resolve().parent):
-        saved = b""
-        if file.exists():
+
+    def __init__(self, file: Path, skills: Sequence[str]) -> None:
+        self._file, self._skills = file, skills
+        self._saved = self._on_disk()
+        if self._saved:
             read_knowledge(file, skills)
-            saved = file.read_bytes()
         try:
-            old = saved.decode("utf-8-sig").replace("\r\n", "\n")
-            new = _with_entry(old, relation, clean_name(skill), clean_name(fact))
-        except (UnicodeDecodeError, YAMLError) as error:
-            raise DataError(f"{file} cannot be edited ({error}). Save it as plain YAML in UTF-8.") from error
+            self._text = self._saved.decode("utf-8-sig").replace("\r\n", "\n")
+        except UnicodeDecodeError as error:
+            raise DataError(f"{file} cannot be edited, since it is not UTF-8. Save it as that.") from error
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(self._text)):
+            raise DataError(
+                f"{file} cannot be edited: it repeats a part with a YAML alias, so one change could alter "
+                "several skills. Write the part out, or use a template."
+            )
+
+    def knowledge(self) -> Knowledge:
+        """All that it declares now. Raises `DataError` if a change brought a fault."""
         errors: list[Problem] = []
-        knowledge = scan_text(new, file.name, skills, errors)
+        knowledge = scan_text(self._text, self._file.name, self._skills, errors)
         if errors or knowledge is None:
-            raise DataError(f"{file} is left as it was: {' '.join(problem.message for problem in errors)}")
-        new = new.replace("\n", "\r\n") if b"\r\n" in saved else new
-        with atomic_file(file.resolve()) as draft:
-            draft.write_bytes(new.encode("utf-8-sig" if saved.startswith(b"\xef\xbb\xbf") else "utf-8"))
-            if file.exists():
-                shutil.copymode(file, draft)
-    return knowledge
+            faults = " ".join(problem.message for problem in errors)
+            raise DataError(f"{self._file} is left as it was: {faults}")
+        return knowledge
+
+    def declare(self, relation: Relation, skill: str, facts: Sequence[str]) -> None:
+        """List `facts` for a skill or a template, and take back what else it says of the same two."""
+        self.take_back(skill, facts, [other for other in RELATIONS if other != relation])
+        root, part, entry = self._find(relation, skill)
+        if entry:
+            listed = {name_key(item.value) for item in splicing.items_of(entry[1])}
+            if new := [fact for fact in facts if name_key(fact) not in listed]:
+                self._text = splicing.extended(self._text, entry[1], new)
+        elif part:
+            self._text = splicing.with_items(self._text, part[1], [skill], facts)
+        else:
+            self._text = splicing.with_items(self._text, root, [relation, skill], facts)
+
+    def take_back(self, skill: str, facts: Sequence[str], relations: Sequence[Relation] = RELATIONS) -> None:
+        gone = set(map(name_key, facts))
+        for relation in relations:
+            while entry := self._find(relation, skill)[2]:
+                item = next((one for one in splicing.items_of(entry[1]) if name_key(one.value) in gone), None)
+                if item is None:
+                    break
+                self._text = splicing.without_item(self._text, entry, item)
+
+    def save(self) -> None:
+        self.knowledge()
+        text = self._text.replace("\n", "\r\n") if b"\r\n" in self._saved else self._text
+        with atomic_file(self._file.resolve()) as draft:
+            draft.write_bytes(codecs.BOM_UTF8 * self._saved.startswith(codecs.BOM_UTF8) + text.encode())
+            if self._on_disk() != self._saved:  # An editor takes no lock.
+                raise DataError(f"{self._file} was saved by another program just now. Try again.")
+            if self._file.exists():
+                shutil.copymode(self._file, draft)
+
+    def _on_disk(self) -> bytes:
+        return self._file.read_bytes() if self._file.exists() else b""
+
+    def _find(
+        self, relation: Relation, skill: str
+    ) -> tuple[yaml.Node | None, splicing.Pair | None, splicing.Pair | None]:
+        """The file's mapping, the relation's part in it, and the skill's entry in that."""
+        try:
+            root = yaml.compose(self._text, yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise DataError(f"{self._file} has a layout that cannot be edited. Edit it by hand.") from error
+        part = _pair(root, part_key, relation)
+        return (
+            root if isinstance(root, yaml.MappingNode) else None,
+            part,
+            _pair(part[1], name_key, skill) if part else None,
+        )
 
 
-def _with_entry(text: str, relation: Relation, skill: str, fact: str) -> str:
-    yaml = _in_the_style_of(text)
-    root = yaml.load(text)
-    kept = "" if root is not None else "".join(re.findall(r"(?m)^\s*#.*\n", f"{text}\n"))
-    root = CommentedMap() if root is None else root
-    parts = {part_key(str(key)): key for key in root}
-    for other in RELATIONS:
-        entries = root.get(parts.get(other)) or CommentedMap()
-        key = next((key for key in entries if _same(key, skill)), skill)
-        listed = entries.get(key, [])
-        facts = listed if isinstance(listed, list) else [listed]
-        others = [item for item in facts if not _same(item, fact)]
-        if other == relation and len(others) == len(facts):
-            if isinstance(listed, CommentedSeq) and listed:
-                # A comment on what follows the list hangs on its last item, so that one stays last.
-                listed.insert(len(listed) if listed.fa.flow_style() else 0, fact)
-            elif key in entries:
-                entries[key] = _one_line([*facts, fact])
-            else:
-                entries.insert(0, key, _one_line([fact]))
-                root[parts.get(other, other)] = entries
-        elif other != relation and len(others) < len(facts):
-            entries[key] = _one_line(others)
-    stream = io.StringIO()
-    yaml.dump(root, stream)
-    new = kept + stream.getvalue()
-    # The comments of an item that was taken back.
-    return new + "".join(f"{note}\n" for note in re.findall(r"(?<!\S)#.*", text) if note not in new)
-
-
-def _in_the_style_of(text: str) -> YAML:
-    yaml = YAML(pure=True)
-    yaml.preserve_quotes, yaml.width = True, 2**16
-    yaml.explicit_start = bool(re.search(r"(?m)^---", text))
-    key = re.search(r"(?m)^( +)[^\s#-]", text)
-    item = re.search(r"(?m)^( *)[^\s#-].*\n(?:\s*#.*\n)*\1( *)- ", text)
-    offset = len(item[2]) if item else 0
-    yaml.indent(mapping=len(key[1]) if key else 2, sequence=offset + 2, offset=offset)
-    return yaml
-
-
-def _same(item: Any, name: str) -> bool:
-    return name_key(str(item)) == name_key(name)
-
-
-def _one_line(items: list[Any]) -> CommentedSeq:
-    sequence = CommentedSeq(items)
-    sequence.fa.set_flow_style()
-    return sequence
+def _pair(node: yaml.Node | None, key_of: Callable[[str], str], name: str) -> splicing.Pair | None:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    return next((pair for pair in pairs if key_of(pair[0].value) == key_of(name)), None)

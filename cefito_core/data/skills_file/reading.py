@@ -27,6 +27,7 @@ from cefito_core.data.skills_file.finding import (
     mentions_a_part,
     part_key,
 )
+from cefito_core.data.skills_file.splicing import is_blank, items_of
 from cefito_core.errors import DataError
 
 _EXAMPLE = "such as `costs: {open lid: 2}` or `irreversible: [pour]`"
@@ -96,13 +97,9 @@ def scan_text(text: bytes | str, name: str, skills: Sequence[str], errors: list[
         fix = "Save it as UTF-8, indent with spaces, and put quotes around names with `:`, `#` or `*`."
         errors.append(Problem(mark and mark.line + 1, f"this is not YAML: {cause}. {fix}", name))
         return Knowledge()
-    if root is None or _is_blank(root):
+    if root is None or is_blank(root):
         return Knowledge()
     return _Reader(name, skills, errors).read(root) if mentions_a_part(yaml.serialize(root)) else None
-
-
-def _is_blank(node: yaml.Node) -> bool:
-    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
 
 
 def _words(name: str) -> list[str]:
@@ -165,7 +162,7 @@ class _Reader:
     def _pairs(self, node: yaml.Node, otherwise: str) -> Iterator[tuple[yaml.Node, yaml.Node]]:
         if isinstance(node, yaml.MappingNode):
             yield from node.value
-        elif not _is_blank(node):
+        elif not is_blank(node):
             self._fault(node, otherwise)
 
     def _by_skill(self, part: str, pairings: bool = False) -> dict[str, yaml.Node]:
@@ -187,7 +184,7 @@ class _Reader:
 
     def _any_arguments(self) -> bool:
         node = self._parts.get("any_arguments")
-        if node is None or _is_blank(node):
+        if node is None or is_blank(node):
             return False
         if (truth := _TRUTH.get(name_key(str(node.value)))) is None:
             self._fault(node, "any_arguments must be true or false.")
@@ -195,13 +192,13 @@ class _Reader:
 
     def _irreversible(self) -> tuple[str, ...]:
         node = self._parts.get("irreversible")
-        if node is None or _is_blank(node):
+        if node is None or is_blank(node):
             return ()
-        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        items = items_of(node)
         return tuple(dict.fromkeys(name for item in items if (name := self._skill(item, self._text(item)))))
 
     def _facts(self, node: yaml.Node, owner: str) -> tuple[str, ...]:
-        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        items = items_of(node)
         return tuple(dict.fromkeys(fact for item in items if (fact := self._fact(item, owner))))
 
     def _fact(self, node: yaml.Node, owner: str) -> str:
