@@ -32,7 +32,7 @@ from cefito_core.review.cell import Cell, survey
 from cefito_core.review.doubtful import doubtful_steps
 from cefito_core.review.figures import Views, by_camera, jpeg
 from cefito_core.review.server import keep_local
-from cefito_core.review.skills import cards, evidence_of
+from cefito_core.review.skills import cards, evidence_of, quoted
 from cefito_core.review.table import Table, key_of
 from cefito_core.review.trial import try_out
 
@@ -51,6 +51,7 @@ def create_app(bundle: Path, data: Path | None = None) -> Flask:
     app.config.update(BUNDLE=opened, TABLE=table, MAX_CONTENT_LENGTH=2 * cameras * MAX_PICTURE_BYTES)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals["key_of"] = key_of
+    app.jinja_env.filters["quoted"] = quoted
     keep_local(app)
     app.register_blueprint(pages)
     return app

@@ -16,6 +16,7 @@ from cefito_core.bundle.preprocess import in_camera_order
 from cefito_core.planning.facts.looking import Mark
 from cefito_core.planning.observation import Observation
 from cefito_core.review.bundle import Bundle
+from cefito_core.review.labels import Label, labels_for
 
 Views = Mapping[str, NDArray[Any]]
 Point = tuple[float, float]
@@ -40,6 +41,10 @@ class Figure:
     aspect: float
     marks: list[Mark] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)
+
+    @property
+    def labels(self) -> list[Label]:
+        return labels_for(self.marks, 100 * self.aspect)
 
 
 def jpeg(rgb: NDArray[np.uint8]) -> bytes:

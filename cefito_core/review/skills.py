@@ -74,6 +74,11 @@ def evidence_of(schema: Schema, question: str, table: Table | None) -> list[Step
     ][:_STEPS_SHOWN]
 
 
+def quoted(name: str) -> str:
+    """A skill's name inside a sentence."""
+    return f"“{name.removesuffix('.')}”"
+
+
 def _example(table: Table | None, skill: str, lines: Iterable[int] | None) -> Step | None:
     return next((step for step in (table.steps_of([skill], lines) if table else ()) if not step.failed), None)
 
@@ -86,9 +91,9 @@ def _steps(table: Table | None, operator: Operator, evidence: Evidence) -> list[
 
 def _sentence(schema: Schema, operator: Operator, action: Action) -> str:
     if not operator.effects:
-        return f"What “{action.name}” changes was not learned."
+        return f"What {quoted(action.name)} changes was not learned."
     changes = listed(_change(schema, effect, action) for effect in operator.effects)
-    return f"After “{action.name}”, {changes}."
+    return f"After {quoted(action.name)}, {changes}."
 
 
 def _change(schema: Schema, effect: Effect, action: Action) -> str:
@@ -106,6 +111,7 @@ def _change(schema: Schema, effect: Effect, action: Action) -> str:
 
 
 def _conditions(operator: Operator, table: Table | None) -> list[Condition]:
+    """One sentence may stand for several preconditions: reaching into a box is putting in and taking out."""
     bound: dict[Precondition, list[str]] = {one: [] for one in operator.preconditions}
     names = {action.name for action in operator.actions}
     for action in operator.actions:
@@ -121,7 +127,8 @@ def _conditions(operator: Operator, table: Table | None) -> list[Condition]:
         )
         for one, skills in bound.items()
     ]
-    return sorted(found, key=lambda one: (not one.evidence.declared, -one.evidence.certainty))
+    distinct = {(one.text, one.standing): one for one in found}
+    return sorted(distinct.values(), key=lambda one: (not one.evidence.declared, -one.evidence.certainty))
 
 
 def _standing(precondition: Precondition) -> str:

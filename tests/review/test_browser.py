@@ -152,12 +152,12 @@ def test_a_dropped_picture_and_a_goal_give_a_plan_or_a_refusal(page, workshop):
 
     page.all(".chip[title='the bolt is in the jig']")[0].click()
     assert page.answer() == ("Planned, with 100% confidence.", ["open door", "move bolt to jig"])
-    assert (page.texts(".drawing .number"), len(page.all(".drawing .move"))) == (["1", "2"], 1)
+    assert (sorted(page.texts(".drawing .number")), len(page.all(".drawing .move"))) == (["1", "2"], 1)
 
     page.all("#clear")[0].click()
     page.answer()
     for mark in (f".object[data-name='{NUT}']", ".place[data-name=jig]"):
-        page.all(f"{mark} circle")[0].click()
+        page.all(f"{mark} text")[0].click()
     assert page.answer()[1] == ["open door", f"move {NUT} to jig"]
 
     page.all("#clear")[0].click()
