@@ -166,7 +166,7 @@ def test_a_dropped_picture_and_a_goal_give_a_plan_or_a_refusal(page, workshop):
 
     page.all("[name=start-0]")[0].send_keys(str(workshop.picture("hand", valve="covered")))
     banner, steps = page.answer()
-    assert banner.startswith("Refused.") and "cover" in banner and not steps
+    assert banner.startswith("Refused.") and "valve" in banner and not steps
 
     drop("#result", b"not a picture")
     assert page.answer()[0].startswith("'now.png' is damaged")
