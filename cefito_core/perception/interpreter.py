@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from cefito_core.perception.scene import ABSENT, Fixture, Kind, Scene
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-_PEAK_SCALE = 0.035  # of a peak's height, for one unit of log odds
+_EXPECTED = 0.3  # in place of `SHOWS` for a single object, which is known to be somewhere
+_PEAK_SCALE = 0.03  # of a peak's height, for one unit of log odds
 _SUREST = 8.0  # log odds; so an object that shows plainly in two places is in neither for sure
 _NO_KNOWN_LOOK = 0.005  # the density of a fixture's output when it is covered or half way
 _MOST_UNSEEN = 0.3  # of a fixture's cells
@@ -78,7 +80,7 @@ class Interpreter:
             belief.probabilities[self.first[fixture.variable] + np.array(fixture.values)] = read_fixture(
                 fixture, outputs
             )
-        peaks = _peaks_of(maps if visible is None else maps * visible) if scene.kinds else []
+        peaks = _peaks_of(maps if visible is None else maps * visible, scene.kinds) if scene.kinds else []
         for number, kind in enumerate(scene.kinds):
             where = self._where(number, peaks)
             hidden = np.array([self._hides(place, belief.probabilities) for place in kind.places])
@@ -149,13 +151,15 @@ def read_fixture(fixture: Fixture, outputs: NDArray[np.floating]) -> Floats:
     return np.asarray(densities / (densities.sum(axis=-1, keepdims=True) + _NO_KNOWN_LOOK))
 
 
-def _peaks_of(maps: NDArray[np.float32]) -> list[_Peaks]:
+def _peaks_of(maps: NDArray[np.float32], kinds: Sequence[Kind]) -> list[_Peaks]:
     found, strongest = [], maps[:-1].max(axis=0)
-    for heat in maps[:-1]:
+    for kind, heat in zip(kinds, maps[:-1], strict=True):
         peaks = find_peaks(heat)
         columns, rows = np.rint(peaks[:, :2]).astype(int).T
         # Where another kind shows far better, this one only resembles it.
         own = peaks[:, 2] > 0.6 * strongest[rows, columns]
-        odds = np.exp(np.minimum((peaks[own, 2] - SHOWS) / _PEAK_SCALE, _SUREST))
+        odds = np.exp(
+            np.minimum((peaks[own, 2] - (SHOWS if kind.counts else _EXPECTED)) / _PEAK_SCALE, _SUREST)
+        )
         found.append(_Peaks(peaks[own, :2], odds, maps[-1, rows[own], columns[own]].astype(float)))
     return found

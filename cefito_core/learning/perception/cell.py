@@ -13,7 +13,13 @@ from cefito_core.domain.variables import Variable
 from cefito_core.learning.perception.detector import Trainer
 from cefito_core.learning.perception.fixtures import FixtureFinder, FoundFixture
 from cefito_core.learning.perception.hiding import covers_of, optional_objects
-from cefito_core.learning.perception.kinds import moving_steps, named_candidates, unnamed_candidates
+from cefito_core.learning.perception.kinds import (
+    Candidate,
+    moving_steps,
+    named_candidates,
+    unnamed_candidates,
+    with_other_skills,
+)
 from cefito_core.learning.perception.naming import Namer
 from cefito_core.learning.perception.objects import Objects, find_objects
 from cefito_core.learning.perception.places import Layout, find_places
@@ -49,19 +55,20 @@ def learn_cell(
     looker = Looker(grids, steps, widths) if shape[0] > 1 else None
     changes = Changes(grids, steps)
     candidates = named_candidates(looker, changes, steps, ~ruled_out) if looker else []
-    carrying = np.any([np.zeros(len(steps), bool), *(candidate.look.own for candidate in candidates)], axis=0)
+    carrying = _carrying(candidates, steps)
     free = [skill for skill in range(len(steps.phrases)) if not (carrying & (steps.skill == skill)).any()]
 
     finder = FixtureFinder(grids, steps, changes)
     fixtures = finder.toggles(free) + finder.others(free)
     if looker:
         firm = [fixture for fixture in fixtures if finder.is_firm(fixture)]
-        movers = unnamed_candidates(looker, steps, steps.of_skills(free) & ~ruled_out, firm)
-        carried = np.any([np.zeros(len(steps), bool), *(mover.look.own for mover in movers)], axis=0)
+        open_ = steps.of_skills(free) & ~ruled_out
+        candidates = [with_other_skills(one, looker, steps, open_, firm) for one in candidates]
+        candidates += unnamed_candidates(looker, steps, open_ & ~_carrying(candidates, steps), firm)
+        carrying = _carrying(candidates, steps)
         fixtures = [
-            one for one in fixtures if one in firm or not carried[steps.of_skills(list(one.skills))].any()
+            one for one in fixtures if one in firm or not carrying[steps.of_skills(list(one.skills))].any()
         ]
-        candidates += movers
     objects, layout = None, Layout({}, frozenset(), None, (), np.zeros((0, 2)))
     if candidates:
         objects = find_objects(grids, steps, candidates, camera_of, trainer)
@@ -96,6 +103,10 @@ def learn_cell(
         fixtures=stored,
     )
     return Cell(namer.variables, scene, objects, fixtures, _workspace(shape, layout, fixtures))
+
+
+def _carrying(candidates: Sequence[Candidate], steps: Steps) -> Flags:
+    return np.asarray(np.any([np.zeros(len(steps), bool), *(one.look.own for one in candidates)], axis=0))
 
 
 def _add_unreadable(

@@ -105,7 +105,7 @@ class FixtureFinder:
 
     def joined(self, fixtures: Sequence[FoundFixture]) -> list[FoundFixture]:
         """One fixture for those that change together, such as the two ends of a sliding door."""
-        fixtures = list(fixtures)
+        fixtures = [one for one in fixtures if not any(_shows_badly(one, other) for other in fixtures)]
         for one, other in combinations(fixtures, 2):
             if one.skills & other.skills and (shown := _joint(one.shown, other.shown)) is not None:
                 both = self._fitted(
@@ -132,13 +132,25 @@ class FixtureFinder:
         )
 
     def _fitted(self, cells: Flags, shown: Ints, skills: frozenset[int], sets: bool) -> FoundFixture:
-        features, episode = self._features(cells), self._steps.frame_episode
+        trust, episode = self._trust(cells, shown), self._steps.frame_episode
+        features = self._features(cells) * trust
         ridge = fit_ridge(features, shown, episode)
         # What the other episodes plainly contradict was marked by a misnamed step.
         wrong = (ridge.outputs.argmax(axis=1) != shown) & (ridge.outputs.max(axis=1) > 0.8) & (shown != NONE)
         if wrong.any() and all(wrong[shown == look].mean() < 0.2 for look in range(shown.max() + 1)):
             ridge = fit_ridge(features, np.where(wrong, NONE, shown), episode)
-        return FoundFixture(cells, shown, skills, sets, ridge)
+        return FoundFixture(cells, shown, skills, sets, ridge._replace(weight=ridge.weight * trust))
+
+    def _trust(self, cells: Flags, shown: Ints) -> Tensor:
+        """A weight for each feature: low in cells that other things change too, and may cover next time."""
+        changed = _changed(shown, self._steps)[self._changes.sample]
+        energy = self._changes.energy[:, cells]
+        if changed.all() or not changed.any():
+            return torch.ones(energy.shape[1] * self._grids.shape[2])
+        own, other = energy[changed].mean(axis=0), np.quantile(energy[~changed], 0.98, axis=0)
+        return (
+            torch.from_numpy(own / (own + 2 * other + 1e-9)).float().repeat_interleave(self._grids.shape[2])
+        )
 
     def _features(self, cells: Flags) -> Tensor:
         return self._grids[:, cells].flatten(1).float()
@@ -168,6 +180,16 @@ def _predictable(shown: Ints, steps: Steps, chosen: Flags) -> float:
     counts = np.zeros((len(steps.phrases), shown.max() + 1, shown.max() + 1))
     np.add.at(counts, (steps.skill[chosen], before[chosen], after[chosen]), 1)
     return float(counts.max(axis=2).sum() / max(1, chosen.sum()))
+
+
+def _shows_badly(one: FoundFixture, other: FoundFixture) -> bool:
+    """Whether `one` is a poorer view of `other`, such as a burner's glow that the kettle may cover."""
+    if not one.skills <= other.skills or one.spread < 1.15 * other.spread:
+        return False
+    known = (one.shown != NONE) & (other.shown != NONE)
+    counts = np.zeros((one.shown.max() + 1, other.shown.max() + 1))
+    np.add.at(counts, (one.shown[known], other.shown[known]), 1)
+    return bool(max(counts.max(axis=axis).sum() for axis in (0, 1)) > 0.7 * known.sum())
 
 
 def _joint(one: Ints, other: Ints) -> Ints | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -18,7 +18,7 @@ from cefito_core.perception.peaks import find_peaks
 
 SAME_SPOT = 1.5  # cells
 _LEAST_TRAVEL = 3.0  # cells between the furthest sightings; what moves less is a fixture
-_NAMED_CONFUSION, _UNNAMED_CONFUSION = 0.55, 0.3  # the most; a name is evidence too
+_NAMED_CONFUSION, _UNNAMED_CONFUSION = 0.55, 0.18  # the most; a name is evidence too
 _LEAST_SIZE = 0.1  # among many features, a few steps always share some faint one
 _FEWEST_UNNAMED = 3  # steps from which the pictures alone can tell that a skill carries something
 
@@ -49,6 +49,28 @@ def named_candidates(looker: Looker, changes: Changes, steps: Steps, open_: Flag
         for name, look in zip(proposed, looker.look(list(proposed.values())), strict=True)
         if look.confusion < _NAMED_CONFUSION and _travels(look)
     ]
+
+
+def with_other_skills(
+    candidate: Candidate, looker: Looker, steps: Steps, free: Flags, fixtures: Sequence[FoundFixture]
+) -> Candidate:
+    """Adds the `free` steps that carry it although their names give no place, such as `discard the vial`."""
+    own = candidate.look.own.copy()
+    for skill in np.unique(steps.skill[free]):
+        its = free & (steps.skill == skill)
+        fixed = any(fixture.changes(steps)[its].mean() > 0.5 for fixture in fixtures)  # a lid only hides it
+        if (
+            not fixed
+            or (steps.phrases[skill].subject == candidate.name and _leaves(candidate.look, steps, its))
+        ) and np.median(candidate.look.strength[its]) > 0.5:
+            own |= its
+    return candidate if (own == candidate.look.own).all() else replace(candidate, look=looker.look([own])[0])
+
+
+def _leaves(look: Look, steps: Steps, chosen: Flags) -> bool:
+    """Whether it both goes from one spot and comes to another."""
+    change = look.change(steps, chosen)
+    return bool(np.median(np.minimum(change.max(axis=(1, 2)), -change.min(axis=(1, 2)))) > 0.25)
 
 
 def unnamed_candidates(

@@ -36,16 +36,19 @@ class Site:
 
 
 class Changes:
-    """explained: [steps, cells], the changes that are accounted for already."""
+    """explained: [steps, cells], the changes that are accounted for already.
+
+    energy: [sample, cells], of the change in the steps of `sample`.
+    """
 
     def __init__(self, grids: Tensor, steps: Steps) -> None:
         self.shape = tuple(grids.shape[1:3])
         self._grids, self._steps = grids.flatten(1, 2), steps
         self.explained = np.zeros((len(steps), self._grids.shape[1]), bool)
-        self._sample = at_most(np.arange(len(steps)), _MOST_STEPS)
-        changes = (self._between(steps.before[[step]], steps.after[[step]])[0] for step in self._sample)
-        self._energy = torch.stack([change.square().sum(dim=1) for change in changes]).numpy()
-        self._least = 0.01 * float(np.median(self._energy.max(axis=1)))
+        self.sample = at_most(np.arange(len(steps)), _MOST_STEPS)
+        changes = (self._between(steps.before[[step]], steps.after[[step]])[0] for step in self.sample)
+        self.energy = torch.stack([change.square().sum(dim=1) for change in changes]).numpy()
+        self._least = 0.01 * float(np.median(self.energy.max(axis=1)))
 
     def turning(self, skill: int) -> Iterator[Site]:
         """The sites that the skill changes one way and back, or round: toggles and dials without a stop."""
@@ -59,7 +62,7 @@ class Changes:
         open_ &= either_way > max(floor, _FAINTEST * either_way.max())
         while open_.any():
             seed = int((either_way * open_).argmax())
-            centred = self._energy - self._energy.mean(axis=0)
+            centred = self.energy - self.energy.mean(axis=0)
             together = (
                 centred.T
                 @ centred[:, seed]
