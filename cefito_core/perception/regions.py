@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cefito_core.perception.scene import Region
 
-_INSIDE = 8.0  # the log odds of belonging within the outline; they are 0 at the margin
+_INSIDE = 8.0  # the log odds of belonging, up to half the margin; they are 0 at its end
 
 
 class Regions:
@@ -41,4 +41,4 @@ class Regions:
 
     def odds(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """[points, 2] to [points, regions]: of lying in each region, against lying beside it."""
-        return np.exp(_INSIDE * (1 - self.distances(points) / self._margins).clip(min=-10))
+        return np.exp(_INSIDE * (2 * (1 - self.distances(points) / self._margins)).clip(-10, 1))

@@ -19,6 +19,7 @@ from cefito_core.perception.scene import Region
 
 _MARGINS = 0.6, 3.0  # the least and the most, in cells
 _OTHER_SHAPE = 1.0  # of an object's radius
+_BEYOND = 1.7  # times how far the outermost position lies from the others
 _NEIGHBOURS = 5
 _ONE_PLACE = 3.0  # cells; positions without a name that lie this near are of one place
 _MOST_POINTS = 1500
@@ -183,7 +184,7 @@ def outline_of(points: Floats, slack: float = 0.0) -> Region:
     for corner in corners if len(points) > 1 else ():
         others = np.delete(points, corner, axis=0).astype(np.float32)
         beyond.append(-cv2.pointPolygonTest(cv2.convexHull(others), tuple(points[corner]), True))
-    margin = min(_MARGINS[0] + max(slack, 1.5 * max(beyond)), _MARGINS[1])
+    margin = min(_MARGINS[0] + max(slack, _BEYOND * max(beyond)), _MARGINS[1])
     return Region(outline=tuple(map(tuple, points[corners].round(2).tolist())), margin=round(margin, 2))
 
 
