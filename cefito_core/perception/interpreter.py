@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from cefito_core.domain.variables import HAND
 from cefito_core.perception.belief import Belief
-from cefito_core.perception.peaks import SHOWS, find_peaks
+from cefito_core.perception.peaks import EXPECTED, SHOWS, find_peaks
 from cefito_core.perception.regions import Regions
 from cefito_core.perception.scene import ABSENT, Fixture, Kind, Scene
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-_EXPECTED = 0.3  # in place of `SHOWS` for a single object, which is known to be somewhere
 _PEAK_SCALE = 0.03  # of a peak's height, for one unit of log odds
 _SUREST = 8.0  # log odds; so an object that shows plainly in two places is in neither for sure
+_STRAY = 0.01  # the odds that an object lies in no known place
 _NO_KNOWN_LOOK = 0.005  # the density of a fixture's output when it is covered or half way
 _MOST_UNSEEN = 0.3  # of a fixture's cells
 
@@ -123,7 +123,8 @@ class Interpreter:
 
     def _locate(self, kind: Kind, peaks: _Peaks, where: Floats, hidden: Floats, belief: Belief) -> None:
         assert kind.variable is not None and belief.positions is not None
-        facts, total = self.facts(kind.variable), 1 + peaks.odds.sum()
+        # What resembles it outside every place is likely clutter, if it also shows inside one.
+        facts, total = self.facts(kind.variable), 1 + peaks.odds @ (_STRAY + (1 - _STRAY) * where.sum(axis=1))
         unseen = hidden + (np.array(kind.places) == ABSENT)
         belief.probabilities[facts] = (peaks.odds @ where + unseen / max(1.0, unseen.sum())) / total
         belief.hidden[facts] = (hidden > 0.5) & (total < 2)
@@ -132,7 +133,7 @@ class Interpreter:
 
     def _count(self, kind: Kind, peaks: _Peaks, where: Floats, hidden: Floats, belief: Belief) -> None:
         shows = peaks.odds / (1 + peaks.odds)
-        none_astray = np.prod(1 - shows * (1 - where.sum(axis=1)))
+        none_astray = np.prod(1 - shows * (1 - where.sum(axis=1)) * self._regions.are_near(peaks.at))
         for variable, chances, covered in zip(kind.counts, shows * where.T, hidden, strict=True):
             size = self._scene.sizes[variable]
             numbers = np.eye(size)[0]
@@ -159,7 +160,7 @@ def _peaks_of(maps: NDArray[np.float32], kinds: Sequence[Kind]) -> list[_Peaks]:
         # Where another kind shows far better, this one only resembles it.
         own = peaks[:, 2] > 0.6 * strongest[rows, columns]
         odds = np.exp(
-            np.minimum((peaks[own, 2] - (SHOWS if kind.counts else _EXPECTED)) / _PEAK_SCALE, _SUREST)
+            np.minimum((peaks[own, 2] - (SHOWS if kind.counts else EXPECTED)) / _PEAK_SCALE, _SUREST)
         )
         found.append(_Peaks(peaks[own, :2], odds, maps[-1, rows[own], columns[own]].astype(float)))
     return found

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SHOWS = 0.4  # the height, of 1, at which a peak is as likely an object as not
+EXPECTED = 0.3  # the same for a single object, which is known to be somewhere
 _LOWEST = 0.15
 _AROUND = np.ones((3, 3), np.uint8)
 _MERGE = 1.5  # cells within which two peaks are one

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from cefito_core.perception.alignment import Aligned, View, swapped_cameras
 from cefito_core.perception.belief import Belief, Disturbance
 from cefito_core.perception.interpreter import Flags, Floats, Interpreter
-from cefito_core.perception.palette import FINE, Palette, around, colours_of, shrunk
-from cefito_core.perception.peaks import SHOWS, find_peaks
+from cefito_core.perception.palette import FINE, Palette, colours_of, owners_of, shrunk
+from cefito_core.perception.peaks import EXPECTED, find_peaks
 from cefito_core.perception.scene import CELL, Crop, Scene
 
 WORKSPACE = "workspace"  # the name of the array that marks the cells where skills work
@@ -73,13 +73,9 @@ class Reader:
 
     def _strange_cells(self, strip: Array, maps: Array) -> Flags:
         assert self._palette is not None
-        colours, limit = colours_of(shrunk(strip)), self._palette.limit
-        kinds = zip(self.scene.kinds, maps, strict=False)
-        objects = around(
-            [(at, kind.reach) for kind, heat in kinds for at in find_peaks(heat, SHOWS)[:, :2]],
-            colours.shape[:2],
-        )
-        strange = self._palette.strangeness(colours, objects, limit) > limit
+        colours, peaks = colours_of(shrunk(strip)), [find_peaks(heat, EXPECTED) for heat in maps[:-1]]
+        owners = owners_of(peaks, [kind.reach for kind in self.scene.kinds], colours.shape[:2])
+        strange = self._palette.strange(colours, owners)
         return np.asarray(strange.reshape(self.scene.rows, FINE, -1, FINE).any(axis=(1, 3)))
 
     def _strange(self, strange: Flags, belief: Belief) -> Disturbance | None:

@@ -39,6 +39,10 @@ class Regions:
         inside = np.logical_and.reduceat(turn > 0, self._starts, axis=1)
         return np.where(inside, 0.0, np.minimum.reduceat(to_side, self._starts, axis=1))
 
+    def are_near(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """[points]: whether each lies in or beside some region."""
+        return np.asarray((self.distances(points) < 2 * self._margins).any(axis=1))
+
     def odds(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """[points, 2] to [points, regions]: of lying in each region, against lying beside it."""
         return np.exp(_INSIDE * (2 * (1 - self.distances(points) / self._margins)).clip(-10, 1))

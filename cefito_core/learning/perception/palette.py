@@ -6,68 +6,95 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from cefito_core.learning.perception.cell import Cell
 from cefito_core.learning.perception.steps import Flags, Steps, at_most
-from cefito_core.perception.palette import FINE, Colours, Palette, around, colours_of, solid, unlikeness
+from cefito_core.perception.palette import (
+    FINE,
+    NOBODY,
+    Colours,
+    Owners,
+    Palette,
+    colours_of,
+    owners_of,
+    unlikeness,
+)
 
-_LOCAL, _SHARED = 8, 96  # colours of each pixel's own, and of each list for the whole picture
-_FITTED_FRAMES, _CHECKED_FRAMES = 120, 60
-_MOST_PIXELS = 20_000
-_LEAST_LIMIT = 0.1
-_TOLERANCE = 1.3  # times what the strangest frames of other episodes reach
+_LOCAL, _CARRIED, _ROAMING = 8, 24, 64  # colours of each pixel, of each kind, and of what moves about
+_FITTED_FRAMES, _CHECKED_FRAMES = 150, 50
+_MOST_PIXELS = 10_000
+_LIMITS = 0.08 * 1.3 ** np.arange(12)
+_FALSE_ALARMS = 0.03  # the share of other episodes' frames that may seem strange at the next lower limit
 
 
 def fit_palette(pictures: NDArray[np.uint8], steps: Steps, cell: Cell) -> Palette:
     """pictures: [frames, rows, columns, 3], as `shrunk` gives them."""
-    found = cell.objects.found if cell.objects else ()
-    fixed = np.any(
-        [np.zeros(cell.workspace.size, bool), *(fixture.cells for fixture in cell.fixtures)], axis=0
-    )
+    found, reaches = cell.objects.found if cell.objects else (), [kind.reach for kind in cell.scene.kinds]
     fixed, workspace = (
-        np.kron(cells.reshape(cell.workspace.shape), np.ones((FINE, FINE), bool))
-        for cells in (fixed, cell.workspace)
+        _fixtures_pixels(pictures, steps, cell),
+        np.kron(cell.workspace, np.ones((FINE, FINE), bool)),
     )
 
-    def shown(chosen: Flags, most: int) -> tuple[Colours, Flags]:
+    def shown(chosen: Flags, most: int) -> tuple[Colours, Owners]:
         frames = at_most(np.flatnonzero(chosen), most)
-        kinds = list(zip(cell.scene.kinds, found, strict=True))
-        points = (
-            [(at, kind.reach) for kind, one in kinds for at in one.peaks[frame][:, :2]] for frame in frames
-        )
-        return colours_of(pictures[frames]), np.array([around(some, fixed.shape) for some in points])
+        owners = [owners_of([kind.peaks[frame] for kind in found], reaches, fixed.shape) for frame in frames]
+        return colours_of(pictures[frames]), np.array(owners)
 
-    checked = steps.frame_episode % 3 == 1
-    limit = _LEAST_LIMIT
+    checked, level = steps.frame_episode % 4 == 1, 0
     if checked.any():
-        trial = _palette(*shown(~checked, _FITTED_FRAMES // 2), fixed)
-        frames = zip(*shown(checked, _CHECKED_FRAMES), strict=True)
-        worst = [trial.strangeness(*frame, limit / _TOLERANCE)[workspace].max(initial=0) for frame in frames]
-        limit = max(limit, _TOLERANCE * float(np.quantile(worst, 0.95)))
-    return replace(_palette(*shown(checked | True, _FITTED_FRAMES), fixed), limit=limit)
+        trial = _palette(*shown(~checked, _FITTED_FRAMES), fixed, len(found))
+        alarms = frames = list(zip(*shown(checked, _CHECKED_FRAMES), strict=True))
+        while len(alarms) > _FALSE_ALARMS * len(frames) and level < len(_LIMITS) - 1:
+            alarms = [
+                one for one in alarms if replace(trial, limit=_LIMITS[level]).strange(*one)[workspace].any()
+            ]
+            level += 1
+    palette = _palette(*shown(np.ones_like(checked), _FITTED_FRAMES), fixed, len(found))
+    return replace(palette, limit=float(_LIMITS[level]))
 
 
-def _palette(colours: Colours, objects: Flags, fixed: Flags) -> Palette:
-    """colours: [frames, rows, columns, 3]. objects: [frames, rows, columns]. fixed: the fixtures' pixels."""
-    bare = ~objects | objects.all(axis=0)
+def _fixtures_pixels(pictures: NDArray[np.uint8], steps: Steps, cell: Cell) -> Flags:
+    """Those that often change when some fixture does."""
+    fixed = np.zeros(pictures.shape[1:3], bool)
+    for fixture in cell.fixtures:
+        own = at_most(np.flatnonzero(fixture.changes(steps)), 12)
+        before, after = (colours_of(pictures[end[own]]) for end in (steps.before, steps.after))
+        fixed |= (np.abs(after - before).max(axis=3) > _LIMITS[0] / 2).sum(axis=0) > 0.45 * len(own)
+    return np.asarray(ndimage.binary_dilation(fixed))
+
+
+def _palette(colours: Colours, owners: Owners, fixed: Flags, kinds: int) -> Palette:
+    """colours: [frames, rows, columns, 3]. owners: [frames, rows, columns]."""
+    bare = owners == NOBODY
+    bare |= ~bare.any(axis=0)
     middle = np.sort(np.where(bare[..., None], colours, np.inf), axis=0)
     local = [np.take_along_axis(middle, bare.sum(axis=0)[None, ..., None] // 2, axis=0)[0]]
     off = unlikeness(colours, local[0])
-    changed = np.array([solid(frame) for frame in off]) > _LEAST_LIMIT / 2
-    off = off * bare
+    changed = np.array([ndimage.binary_erosion(frame, np.ones((3, 3))) for frame in off > _LIMITS[0]])
+    roaming, off = changed & (owners == NOBODY) & ~fixed, off * bare
     while len(local) < _LOCAL:
         local.append(np.take_along_axis(colours, off.argmax(axis=0)[None, ..., None], axis=0)[0])
         np.minimum(off, unlikeness(colours, local[-1]), out=off)
-    roaming, carried = _spanning(colours[changed & ~objects & ~fixed]), _spanning(colours[changed & objects])
-    return Palette(np.stack(local, axis=2).astype(np.float16), roaming, carried, 0.0)
+    carried = np.array([_spanning(colours[changed & (owners == kind)], _CARRIED) for kind in range(kinds)])
+    return Palette(
+        np.stack(local, axis=2).astype(np.float16),
+        _spanning(colours[roaming], _ROAMING),
+        roaming.sum(axis=0) > 1,
+        carried.reshape(kinds, _CARRIED, 3),
+        _LIMITS[0],
+    )
 
 
-def _spanning(colours: Colours) -> Colours:
-    """A few of `colours` [n, 3], such that each of the others is like one of them."""
+def _spanning(colours: Colours, count: int) -> Colours:
+    """`count` of `colours` [n, 3], each like the most of those that are left. Rare ones are left out."""
     colours = colours[at_most(np.arange(len(colours)), _MOST_PIXELS)]
-    chosen: list[Colours] = []
-    off = np.ones(len(colours), np.float32)
-    while len(chosen) < _SHARED and off.max(initial=0) > _LEAST_LIMIT / 2:
-        chosen.append(colours[off.argmax()])
-        off = np.minimum(off, unlikeness(colours, chosen[-1]))
-    return np.array(chosen, np.float32).reshape(-1, 3)
+    offers = colours[at_most(np.arange(len(colours)), 200)]
+    alike = unlikeness(colours, offers[:, None]) < _LIMITS[0] / 2
+    chosen = np.full((count, 3), 99, np.float32)  # like no colour
+    for row in chosen:
+        support = alike.sum(axis=1)
+        if support.max(initial=0) <= 0.003 * len(colours):
+            break
+        row[:], alike = offers[support.argmax()], alike[:, ~alike[support.argmax()]]
+    return chosen
