@@ -1,21 +1,18 @@
-"""Multinomial logistic regression in NumPy.
+"""Multinomial logistic regression, by SciPy's L-BFGS.
 
-Not scikit-learn's: a robot's install evaluates without it, and with hundreds of classes it is several times
+Not scikit-learn's: `cefito evaluate` runs without it, and with hundreds of classes it is several times
 slower, since it cannot rescale the weights as this does. A test holds the two to the same answer.
 """
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 
 Floats = NDArray[np.float32]
 
-_MAX_ITERATIONS = 200
-_TOLERANCE = 1e-5
+_OPTIONS = {"maxiter": 200, "ftol": 1e-5, "maxcor": 8}
 
 
 def fit_logistic(
@@ -30,8 +27,11 @@ def fit_logistic(
     scale = np.append(1 / np.sqrt(np.square(x).sum(0) / classes + penalty), np.sqrt(classes / len(x)))
     scale = scale.astype(np.float32)[:, None]
 
-    def loss_and_gradient(scaled: Floats) -> tuple[float, Floats]:
-        weights = scaled * scale
+    def unscaled(point: NDArray[np.float64]) -> Floats:
+        return point.reshape(-1, classes).astype(np.float32) * scale
+
+    def loss_and_gradient(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        weights = unscaled(point)
         scores = logits(x, weights)
         scores -= scores.max(1, keepdims=True)
         # The floor keeps exp() clear of denormal numbers, which are very slow.
@@ -41,48 +41,14 @@ def fit_logistic(
         errors /= totals[:, None]
         errors[cases, labels] -= 1
         gradient = np.vstack([x.T @ errors + penalty * weights[:-1], errors.sum(0)])
-        return float(loss + penalty / 2 * np.square(weights[:-1]).sum(dtype=float)), gradient * scale
+        loss += penalty / 2 * np.square(weights[:-1]).sum(dtype=float)
+        return float(loss), (gradient * scale).ravel().astype(np.float64)
 
-    first = np.zeros((len(scale), classes), np.float32) if start is None else start / scale
-    return _minimise(loss_and_gradient, first) * scale
+    first = np.zeros(len(scale) * classes) if start is None else (start / scale).ravel().astype(float)
+    return unscaled(minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", options=_OPTIONS).x)
 
 
 def logits(x: Floats, weights: Floats) -> Floats:
     """[cases, classes]."""
     scores: Floats = x @ weights[:-1] + weights[-1]
     return scores
-
-
-def _minimise(function: Callable[[Floats], tuple[float, Floats]], point: Floats) -> Floats:
-    """L-BFGS with backtracking."""
-    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=8)
-    loss, gradient = function(point)
-    for _ in range(_MAX_ITERATIONS):
-        direction = _descent(gradient, history)
-        for _ in range(20):
-            new_loss, new_gradient = function(point + direction)
-            if new_loss <= loss + 1e-4 * np.vdot(gradient, direction):
-                break
-            direction /= 2
-        else:
-            break
-        change = new_gradient - gradient
-        if (curvature := float(np.vdot(direction, change))) > 0:
-            history.append((direction, change, curvature))
-        point, gradient, gain, loss = point + direction, new_gradient, loss - new_loss, new_loss
-        if gain <= _TOLERANCE * loss:
-            break
-    return point
-
-
-def _descent(gradient: Floats, history: deque[tuple[Floats, Floats, float]]) -> Floats:
-    direction, shares = -gradient, []
-    for step, change, curvature in reversed(history):
-        shares.append(float(np.vdot(step, direction)) / curvature)
-        direction -= shares[-1] * change
-    if history:
-        _, change, curvature = history[-1]
-        direction *= curvature / float(np.vdot(change, change))
-    for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
-        direction += (share - float(np.vdot(change, direction)) / curvature) * step
-    return direction

@@ -16,7 +16,7 @@ from tests.release.stored import DATASET
 # The command, where none of the `train` extra's packages can be imported.
 BASE_INSTALL = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "sklearn", "scipy", "jinja2", "av", "rosbags", "pyarrow"]))
+sys.modules.update(dict.fromkeys(["torch", "sklearn", "jinja2", "av", "rosbags", "pyarrow"]))
 from cefito_core.cli.main import main
 main()
 """
