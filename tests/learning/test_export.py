@@ -22,9 +22,22 @@ class Branching(nn.Module):
         return start + goal if start.sum() > 0 else start * goal
 
 
+def failing(kind):
+    def export(*_):
+        raise kind("no such operator")
+
+    return export
+
+
+def test_a_fault_of_our_own_is_not_hidden_by_the_second_exporter(monkeypatch):
+    monkeypatch.setattr(tracing, "_by_torchscript", failing(NameError))
+    with pytest.raises(NameError):
+        tracing.export_module("classifier", Difference(), SAMPLES)
+
+
 @pytest.mark.parametrize("torchscript", [True, False])
 def test_either_exporter_gives_the_modules_answers_and_no_path(monkeypatch, torchscript):
-    monkeypatch.delattr(tracing, "_by_dynamo" if torchscript else "_by_torchscript")
+    monkeypatch.setattr(tracing, "_by_dynamo" if torchscript else "_by_torchscript", failing(RuntimeError))
     model = tracing.export_module("classifier", Difference(), SAMPLES)
     (got,) = OnnxGraphs({"classifier": model}, "cpu", 1, False, False).run("classifier", *SAMPLES[1])
     assert got == pytest.approx(np.full((1, 3), np.tanh(-4)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import logging
 import warnings
@@ -15,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from cefito_core.console import console
 from cefito_core.errors import BundleError
 from cefito_core.planning.graphs import SIGNATURES, Signature, file_of
 from cefito_core.planning.runtime import OnnxGraphs
@@ -25,6 +25,9 @@ Axes = Mapping[str, Mapping[int, str]]
 _OPSET = 20
 _IR_VERSION = 9  # what opset 20 needs, so that older runtimes on robots open it
 _TOLERANCE = 1e-3  # of an output's largest value
+_DIFFERS = (
+    ", so no bundle was written. Upgrade torch, onnx and onnxruntime, then repeat the command with --resume."
+)
 
 
 def export_module(name: str, module: nn.Module, samples: Sequence[Inputs], axes: Axes | None = None) -> bytes:
@@ -40,8 +43,11 @@ def export_module(name: str, module: nn.Module, samples: Sequence[Inputs], axes:
         expected = [module(*map(torch.tensor, inputs)) for inputs in samples]
         traced = tuple(map(torch.tensor, samples[0]))
         # TorchScript's exporter is up to 40 times quicker, but deprecated, and fails on some encoders.
-        with contextlib.suppress(Exception):
+        try:
             return _checked(name, _by_torchscript(module, traced, signature, axes or {}), samples, expected)
+        except (RuntimeError, BundleError) as error:  # it has no translation, or a wrong one
+            cause = str(error).strip().partition("\n")[0].partition(_DIFFERS)[0][:200]
+            console.print(f"Exporting {file_of(name)} by the slower exporter. The quick one gave: {cause}")
         return _checked(name, _by_dynamo(module, traced, signature, axes or {}), samples, expected)
 
 
@@ -108,7 +114,4 @@ def _checked(name: str, model: onnx.ModelProto, samples: Sequence[Inputs], expec
 def _compare(what: str, expected: NDArray[Any], got: NDArray[Any]) -> None:
     scale = float(np.abs(expected[np.isfinite(expected)]).max(initial=1))
     if expected.shape != got.shape or not np.allclose(got, expected, rtol=0, atol=_TOLERANCE * scale):
-        raise BundleError(
-            f"{what} differs from PyTorch's, so no bundle was written. Upgrade torch, onnx and "
-            "onnxruntime, then repeat the command with --resume."
-        )
+        raise BundleError(f"{what} differs from PyTorch's{_DIFFERS}")
