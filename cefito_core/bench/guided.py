@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.bench.timing import Figures, Times, ratio, time_in_turns
+from cefito_core.bench.timing import Figures, Times, for_seconds, ratio, time_in_turns
 from cefito_core.console import console
 from cefito_core.data.episodes import cut_windows
 from cefito_core.data.media.frames import read_frames
@@ -17,7 +17,8 @@ from cefito_core.errors import BundleError
 from cefito_core.evaluation.selection import select_episodes
 from cefito_core.planning.planner import Observation, Planner
 
-_PAIRS = 300
+_PAIRS = 120
+_SECONDS = 4.0  # for each of the three measurements
 _AGREEMENT_STEPS = 4
 _Pair = tuple[NDArray[Any], Observation, Observation, int]
 
@@ -50,19 +51,19 @@ def bench_guided(bundle: Path, data: Path, device: str, threads: int, fp16: bool
             "encoder": lambda pair: planner.encode(pair[0]),
             "replan": lambda pair: planner.plan(pair[0], pair[2]),
         },
-        pairs,
+        for_seconds(_SECONDS, pairs),
     )
     console.print("Comparing guided with exhaustive search.")
     agree = [
         planner.rank(start, goal, steps)[0][0].actions
         == reference.rank(start, goal, steps, exhaustive=True)[0][0].actions
-        for _, start, goal, steps in pairs
-        if steps <= _AGREEMENT_STEPS
+        for _, start, goal, steps in for_seconds(_SECONDS, (p for p in pairs if p[3] <= _AGREEMENT_STEPS))
     ]
+    proofs = [planner.rank(start, goal)[1] for _, start, goal, _ in for_seconds(_SECONDS, pairs)]
     return {
         "guided_t8_over_t4": ratio(times, "guided_t8", "guided_t4"),
         "guided_agreement": float(np.mean(agree)),
         "guided_agreement_pairs": len(agree),
         "replan_over_encoder": ratio(times, "replan", "encoder"),
-        "proven_optimal": float(np.mean([planner.rank(start, goal)[1] for _, start, goal, _ in pairs])),
+        "proven_optimal": float(np.mean(proofs)),
     }, times

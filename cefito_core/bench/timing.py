@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +18,15 @@ _PERCENTILES = {"low": 25, "median": 50, "high": 75, "p99": 99}
 def available_threads() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def for_seconds(seconds: float, cases: Iterable[_Case]) -> Iterator[_Case]:
+    """The first case, and more until the time is up. A slow machine then measures less, not longer."""
+    end = time.perf_counter() + seconds
+    for case in cases:
+        yield case
+        if time.perf_counter() >= end:
+            return
 
 
 def time_in_turns(rivals: Mapping[str, Callable[[_Case], object]], cases: Iterable[_Case]) -> Times:

@@ -19,7 +19,7 @@ def bench(
     device: Annotated[str, typer.Option(help="auto, cuda or cpu.")] = "auto",
     threads: Annotated[int | None, typer.Option(min=1, help="For both sides; default: all cores.")] = None,
     fp16: Annotated[bool, typer.Option("--fp16", help="Run our side in half precision.")] = False,
-    exact: Annotated[bool, typer.Option(help="Time exact search too, which takes minutes.")] = True,
+    exact: Annotated[bool, typer.Option(help="Time exact search too, which takes half a minute.")] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure search against the published method, as ratios within one run."""

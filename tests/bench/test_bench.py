@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from cefito_core import Planner
 from cefito_core.bench import exact as exact_bench
-from cefito_core.bench import facts, guided, timing
+from cefito_core.bench import facts, guided, operations, timing
 from cefito_core.cli.main import build_app
 from cefito_core.planning.facts.model import FactsModel
 from cefito_core.recipe import load_settings
@@ -36,21 +36,36 @@ def charge(monkeypatch):
 
 @pytest.fixture
 def small(monkeypatch):
+    monkeypatch.setattr(exact_bench, "_ROUNDS", 2)
     monkeypatch.setattr(
         exact_bench, "load_settings", lambda name, more: load_settings(name, [*more, "width=24"])
     )
-    monkeypatch.setattr(exact_bench, "_ACTIONS", 4)
+    monkeypatch.setattr(exact_bench, "ACTIONS", 4)
     monkeypatch.setattr(exact_bench, "_peak_flops", lambda device: 1e9)
 
 
 def test_speedups_are_of_the_published_search_at_its_best_batch_size(small, charge):
-    charge(exact_bench, "published_search", lambda *x: {3: 600, 4: 7000}[x[3]] + abs(x[4] - 128))
+    charge(exact_bench, "published_search", lambda *x: {3: 600, 4: 7000 / 4}[x[3]] + abs(x[4] - 128))
     charge(Planner, "rank", lambda *x, screen: {3: 150, 4: 1400}[x[3]] / (2 if screen else 1))
     figures, _ = exact_bench.bench_exact("cpu", 1, fp16=False)
     speedups = [figures[f"{kind}_speedup_t{steps}"] for kind in ("exact", "screened") for steps in (3, 4)]
     assert speedups == pytest.approx([4, 5, 8, 10])
     assert (figures["baseline_batch"], figures["device"], figures["threads"]) == (128, "cpu", 1)
     assert figures["same_best_plan"]
+
+
+def test_a_slow_machine_measures_fewer_cases(charge):
+    work = SimpleNamespace(run=lambda case: case)
+    charge(work, "run", lambda _: 400)
+    assert [work.run(case) for case in timing.for_seconds(1, range(9))] == [0, 1, 2]
+    assert [work.run(case) for case in timing.for_seconds(0, range(9))] == [0]
+
+
+def test_the_formulas_give_the_operations_that_pytorch_counts():
+    settings = load_settings("paper", ["width=48"])
+    formulas = operations.published(settings, 11, 3, 192), operations.shared(settings, 11, 3)
+    assert exact_bench.counted_operations(settings, 11, 3, 192) == pytest.approx(formulas, rel=0.01)
+    assert operations.fewest(settings, 11, 3) == 11**3 * 12 * 4 * 48**2
 
 
 def test_another_best_plan_is_reported(small, monkeypatch):
@@ -79,7 +94,8 @@ def test_search_over_facts_is_timed_against_one_encoder_call(tmp_path, charge, m
 
 
 def test_guided_search_agrees_with_exhaustive_on_test_episodes(toy_bundle, tmp_path, monkeypatch):
-    monkeypatch.setattr(guided, "_PAIRS", 50)
+    monkeypatch.setattr(guided, "_PAIRS", 30)
+    monkeypatch.setattr(guided, "_SECONDS", float("inf"))
     figures, times = guided.bench_guided(toy_bundle, toy.write_dataset(tmp_path, 60), "cpu", 1, fp16=False)
     assert figures["guided_agreement"] > 0.95
     assert figures["guided_agreement_pairs"] > 20
