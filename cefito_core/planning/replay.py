@@ -82,7 +82,8 @@ class Replayer:
         expected = plainly()
         with contextlib.suppress(Exception):  # ONNX Runtime's exceptions share no narrower base
             got = recording.play(session, inputs, fetched)
-            if all(np.allclose(got[n], expected[n], rtol=1e-3, atol=1e-4) for n in range(fetched)):
+            pairs = zip(got[:fetched], expected[:fetched], strict=True)
+            if all(np.allclose(one, other, rtol=1e-3, atol=1e-4) for one, other in pairs):
                 return got
         self._failed.add(key)
         return expected

@@ -50,19 +50,24 @@ class OnnxGraphs:
         """Load one graph. On a GPU it is also tried, since a missing cuDNN shows only when it is called."""
         heavy = name in _HEAVY
         threads = (self._threads or 0) if heavy else 1
-        if self._fp16 and heavy and not self._tensorrt:
+        # TensorRT builds an engine for each new shape, in the middle of a request. So it gets only the graphs
+        # of fixed shape; the predictor's batches vary, and its small calls gain most from being replayed.
+        if self._tensorrt and heavy and _has_fixed_shapes(_open(name, model, [(_CPU, {})], 1)):
+            self._sessions[name] = _open(name, model, [_tensorrt(model, self._fp16), *_cuda()], threads)
+            self._try(name)
+            return
+        if self._fp16 and heavy:
             model = _to_fp16(model)
         if self.device == "cpu":
             self._sessions[name] = _open(name, model, [(_CPU, {})], threads)
             return
-        if not self._tensorrt and name != "facts_step":  # whose shapes depend on its inputs' values
+        if name != "facts_step":  # whose shapes depend on its inputs' values
             # ONNX Runtime refuses to record a graph that leaves part of its work to the CPU.
             with contextlib.suppress(DeviceError):
                 self._sessions[name] = _open(name, model, _cuda(enable_cuda_graph=1), threads)
                 self._replayed.add(name)
         if name not in self._replayed:
-            engine = [_tensorrt(model, self._fp16)] if self._tensorrt and heavy else []
-            self._sessions[name] = _open(name, model, engine + _cuda(), threads)
+            self._sessions[name] = _open(name, model, _cuda(), threads)
         self._try(name)
 
     def run(self, name: str, *inputs: Any) -> list[Any]:
@@ -87,7 +92,7 @@ class OnnxGraphs:
 
     def _try(self, name: str) -> None:
         ports = self._sessions[name].get_inputs()
-        if not all(isinstance(size, int) for port in ports for size in port.shape):
+        if not _has_fixed_shapes(self._sessions[name]):
             return  # its inputs depend on each other; the graphs of fixed shape use the same libraries
         try:
             self.run(name, *(np.zeros(port.shape, _INPUT_TYPES[port.type]) for port in ports))
@@ -111,6 +116,10 @@ def open_graphs(
             if has_nvidia_card():
                 note += f" {error}"
     return OnnxGraphs(models, "cpu", threads, fp16, tensorrt), note
+
+
+def _has_fixed_shapes(session: Any) -> bool:
+    return all(isinstance(size, int) for port in session.get_inputs() for size in port.shape)
 
 
 def _cuda(**options: int) -> _Providers:

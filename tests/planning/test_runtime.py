@@ -45,14 +45,29 @@ def test_without_cudnn_auto_falls_back_at_load_and_names_it(toy_bundle, opened):
         Planner.load(toy_bundle, "cuda")
 
 
-def test_tensorrt_keeps_engines_apart_for_other_weights(toy_bundle, opened):
-    model = (toy_bundle / "predictor.onnx").read_bytes()
+def with_tensorrt(monkeypatch, **models):
+    monkeypatch.setattr(runtime.OnnxGraphs, "_try", lambda *_: None)
+    return runtime.OnnxGraphs(models, "cuda", 1, fp16=False, tensorrt=True)
+
+
+def test_tensorrt_keeps_engines_apart_for_other_weights(toy_bundle, opened, monkeypatch):
+    model = (toy_bundle / "encoder.onnx").read_bytes()
     middle = len(model) // 2  # among the weights
     other = model[:middle] + bytes([model[middle] ^ 1]) + model[middle + 1 :]
     for content in (model, other, model):
-        runtime.OnnxGraphs({"predictor": content}, "cuda", 1, fp16=False, tensorrt=True)
-    first, second, again = (providers[0][1]["trt_engine_cache_path"] for _, providers in opened)
+        with_tensorrt(monkeypatch, encoder=content)
+    first, second, again = (providers[0][1]["trt_engine_cache_path"] for _, providers in opened[1::2])
     assert first == again != second
+
+
+def test_tensorrt_gets_no_graph_whose_shapes_vary(toy_bundle, opened, monkeypatch):
+    models = {name: (toy_bundle / f"{name}.onnx").read_bytes() for name in ("encoder", "predictor")}
+    graphs = with_tensorrt(monkeypatch, **models)
+    assert [session.get_providers()[0] for session in graphs._sessions.values()] == [
+        "TensorrtExecutionProvider",
+        "CUDAExecutionProvider",
+    ]
+    assert graphs._replayed == {"predictor"}
 
 
 def test_a_machine_without_a_card_hears_nothing_of_cuda(toy_bundle, monkeypatch):
