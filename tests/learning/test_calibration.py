@@ -1,5 +1,7 @@
 """What is fitted on validation episodes, on made-up trials whose right answer is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,9 +11,11 @@ from cefito_core.bundle.confidence import confidence
 from cefito_core.data.episodes import Episode, Frame, Step
 from cefito_core.learning.encoders.layers import clearly_best, held_out_hits
 from cefito_core.learning.sequence import calibration, noise
-from cefito_core.learning.sequence.answers import Answer, fit_answers, settle
+from cefito_core.learning.sequence.answers import Answer, fit_answers, held_out_confidence, settle
 from cefito_core.learning.sequence.batches import Demonstrations
 from cefito_core.learning.sequence.probes import Cases, fit_probes
+from cefito_core.learning.sequence.threshold import choose_threshold
+from cefito_core.learning.sequence.verdict import give_verdict
 from cefito_core.settings import Settings
 
 BLANK = Experience(same_state=0.1, same_latent=0.1, reached_confidence=1)
@@ -66,6 +70,36 @@ def test_unconfirmed_answers_are_believed_only_as_far_as_confirmed_ones_vouch_fo
     # One right plan in five leaves the recorded steps, so 40 confirmed ones stand for 10 others.
     settled = settle(unconfirmed + answers(40, True, steps=1), 0.2)
     assert [answer.fit for answer in settled[:40] if answer.right] == [0.9] * 10
+
+
+def test_an_episode_does_not_vouch_for_its_own_answers():
+    lucky = [replace(answer, episode="lucky") for answer in answers(60, True, steps=7)]
+    others = [replace(answer, episode=str(n)) for n, answer in enumerate(answers(20, False, steps=7))]
+    assert fit_answers(BLANK, lucky + others, False).confidence(0.99, "a" * 7, False) > 0.7
+    assert max(held_out_confidence(BLANK, lucky + others, False)[:60]) < 0.2
+
+
+def judged(*groups, lowest=0.5, joined=0):
+    """Windows, as (confidence, right ones, wrong ones), and `joined` pairs that are all right and sure."""
+    asked = answers(joined, True)
+    for sure, right, wrong in groups:
+        asked += answers(right, True, sure, shown=("a",)) + answers(wrong, False, sure, shown=("a",))
+    sure = [answer.fit for answer in asked]
+    threshold = choose_threshold(asked, sure, lowest)
+    return threshold, give_verdict(asked, sure, BLANK, lowest, threshold)[0].usable
+
+
+def test_the_threshold_rises_until_nine_answers_in_ten_are_confirmed():
+    assert judged((0.6, 50, 0), (0.9, 50, 2)) == (0.5, True)
+    assert judged((0.6, 20, 20), (0.8, 30, 1), (0.9, 30, 0)) == (0.8, True)
+    assert judged((0.6, 20, 20), (0.8, 30, 1), (0.9, 30, 0), lowest=0.85) == (0.85, True)
+
+
+def test_without_such_a_threshold_the_bundle_is_not_usable():
+    assert judged((0.6, 20, 20), (0.9, 60, 20)) == (None, False)
+    assert judged((0.6, 20, 20), (0.9, 8, 0)) == (None, False)  # too few to tell from luck
+    assert judged((0.9, 30, 10), joined=300) == (None, False)
+    assert judged((0.6, 0, 200), (0.9, 15, 0)) == (0.9, False)  # honest, and of no use
 
 
 def demonstrations(steps, size, signal, seed):

@@ -18,6 +18,7 @@ from cefito_core.learning.sequence.states import KnownStates
 from cefito_core.planning.planner import Planner
 
 _WINDOWS = 120
+_FOLDS = 10
 _FAR = 5  # steps; nearer pairs say little about the requests of users, who arrange a goal freely
 _PRIOR_ODDS = 6.0  # log-odds of the made-up answers that keep a fit to few real ones sensible
 
@@ -27,6 +28,7 @@ class Answer:
     """shown: the skills of the window that was asked; None for a pair joined across episodes.
 
     fit: the plan's confidence as told from near misses. right: None where no recording tells.
+    episode: the validation episode that its start is from.
     """
 
     shown: tuple[str, ...] | None
@@ -34,6 +36,7 @@ class Answer:
     fit: float
     unseen: bool
     right: bool | None
+    episode: str = ""
 
 
 def ask(
@@ -41,12 +44,12 @@ def ask(
 ) -> list[Answer]:
     """The answers for windows of every length, and for starts and goals from different episodes."""
     rng, views, answers = np.random.default_rng(0), latents.values.shape[1], []
-    for start, goal, shown in _requests(planner, known, train, val, rng):
+    for episode, start, goal, shown in _requests(planner, known, train, val, rng):
         ends = latents.seen(start, int(rng.integers(views))), latents.seen(goal)
         best = planner.rank(*ends)[0][0]
         right = tuple(best.actions) == shown or known.reaches(start, best.actions, goal)
         unseen = known.of(start) is None or known.of(goal) is None
-        answers.append(Answer(shown, tuple(best.actions), best.confidence, unseen, right))
+        answers.append(Answer(shown, tuple(best.actions), best.confidence, unseen, right, episode))
     return settle(answers, known.unrecorded_share)
 
 
@@ -79,19 +82,29 @@ def fit_answers(experience: Experience, answers: Sequence[Answer], cap_unseen: b
     return experience.model_copy(update={"answers": weights, "unseen_confidence": cap})
 
 
+def held_out_confidence(experience: Experience, answers: Sequence[Answer], cap_unseen: bool) -> list[float]:
+    """Each answer's confidence by a fit to other episodes' answers; one episode's windows overlap."""
+    fold = {name: number % _FOLDS for number, name in enumerate(sorted({a.episode for a in answers}))}
+    fits = {
+        number: fit_answers(experience, [a for a in answers if fold[a.episode] != number], cap_unseen)
+        for number in set(fold.values())
+    }
+    return [fits[fold[a.episode]].confidence(a.fit, a.skills, a.unseen) for a in answers]
+
+
 def _requests(
     planner: Planner,
     known: KnownStates,
     train: Sequence[Episode],
     val: Sequence[Episode],
     rng: np.random.Generator,
-) -> Iterator[tuple[Frame, Frame, tuple[str, ...] | None]]:
+) -> Iterator[tuple[str, Frame, Frame, tuple[str, ...] | None]]:
     manifest, by_length = planner.manifest, defaultdict(list)
     windows = cut_windows(val, manifest.min_steps, manifest.max_steps)
     for index in rng.permutation(len(windows)):
         by_length[len(windows[index].steps)].append(windows[index])
     asked = list(islice(filter(None, chain(*zip_longest(*by_length.values()))), _WINDOWS))
-    yield from ((window.start, window.goal, window.actions) for window in asked)
+    yield from ((window.episode.name, window.start, window.goal, window.actions) for window in asked)
     if manifest.needs_steps:  # two frames of different episodes are seldom just so many steps apart
         return
     # Only between known states can a recording judge the answer.
@@ -101,4 +114,4 @@ def _requests(
         goals[episode.task] += [frame for frame in frames_of([episode]) if known.of(frame) is not None]
     for _ in range(len(asked) if starts else 0):
         episode, start = starts[rng.integers(len(starts))]
-        yield start, goals[episode.task][rng.integers(len(goals[episode.task]))], None
+        yield episode.name, start, goals[episode.task][rng.integers(len(goals[episode.task]))], None

@@ -12,13 +12,14 @@ from cefito_core.bundle.calibration import Experience
 from cefito_core.bundle.manifest import Manifest
 from cefito_core.console import console
 from cefito_core.data.episodes import Episode, cut_windows
-from cefito_core.learning.sequence.answers import ask, fit_answers
+from cefito_core.learning.sequence.answers import ask, fit_answers, held_out_confidence
 from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.sequence.latents import Latents
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.probes import Cases, fit_probes
 from cefito_core.learning.sequence.recall import Recall
 from cefito_core.learning.sequence.states import KnownStates
+from cefito_core.learning.sequence.threshold import choose_threshold
 from cefito_core.learning.sequence.verdict import give_verdict
 from cefito_core.planning.planner import Planner
 
@@ -52,10 +53,16 @@ def judge(
     if manifest.needs_steps:
         figures = _blend(manifest, model, latents, train, val, figures)
     answers = ask(Planner(manifest, TorchGraphs(model)), latents, known, train, val)
-    experience = fit_answers(known.experience, answers, only_as_shown)
-    experience = experience.model_copy(update={"seldom": _seldom(manifest.actions, train, earlier)})
-    verdict, shares = give_verdict(manifest, experience, answers)
-    return _with(manifest, experience).model_copy(update={"validation": figures | shares, "verdict": verdict})
+    experience = known.experience.model_copy(update={"seldom": _seldom(manifest.actions, train, earlier)})
+    confidence = held_out_confidence(experience, answers, only_as_shown)
+    experience = fit_answers(experience, answers, only_as_shown)
+    lowest = manifest.planning.min_confidence  # 0 asks for a bundle that answers whatever it doubts
+    threshold = choose_threshold(answers, confidence, lowest) if lowest else 0.0
+    verdict, shares = give_verdict(answers, confidence, experience, lowest, threshold)
+    planning = manifest.planning.model_copy(update={"min_confidence": threshold or lowest})
+    return _with(manifest, experience).model_copy(
+        update={"validation": figures | shares, "verdict": verdict, "planning": planning}
+    )
 
 
 def exact_matches(

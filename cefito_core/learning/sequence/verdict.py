@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from cefito_core.bundle.calibration import Experience
-from cefito_core.bundle.manifest import Manifest
 from cefito_core.bundle.verdict import Verdict
 from cefito_core.learning.sequence.answers import Answer
 
@@ -16,20 +15,32 @@ _NAMED = 3
 
 
 def give_verdict(
-    manifest: Manifest, experience: Experience, answers: Sequence[Answer]
+    answers: Sequence[Answer],
+    confidence: Sequence[float],
+    experience: Experience,
+    lowest: float,
+    threshold: float | None,
 ) -> tuple[Verdict, dict[str, float]]:
-    """The verdict, and in percent the windows `solved` and all requests answered `wrong` with confidence."""
-    needed = manifest.planning.min_confidence
-    acted = [a for a in answers if experience.confidence(a.fit, a.skills, a.unseen) >= needed]
-    windows = [a for a in answers if a.shown]
-    solved = sum(bool(a.right and a.shown) for a in acted) / len(windows)
-    wrong = sum(not a.right for a in acted) / len(answers)
+    """The verdict, and in percent the windows `solved` and all requests answered `wrong` with confidence.
+
+    lowest: the setting `min_confidence`. threshold: what `choose_threshold` made of it.
+    """
+    needed = threshold or lowest
+    acted = [answer for answer, sure in zip(answers, confidence, strict=True) if sure >= needed]
+    confirmed, windows = sum(bool(a.right) for a in acted), [a for a in answers if a.shown]
     found = sum(bool(a.right) for a in windows) / len(windows)
     unseen = sum(a.unseen for a in windows) / len(windows)
-    summary = (
-        f"It solved {solved:.0%} of {len(windows)} validation requests, and {wrong:.0%} of its answers were "
-        "neither refused nor confirmed by a recording."
+    tally = (
+        f"At confidence {needed:.2f} it answers {len(acted)} of {len(answers)} validation requests, and the "
+        f"recordings confirm {confirmed} of those."
     )
+    if threshold is None:
+        solved = wrong = 0.0
+        summary = f"No threshold shows that nine in ten of its answers are right. {tally}"
+    else:
+        solved = sum(bool(a.right and a.shown) for a in acted) / len(windows)
+        wrong = (len(acted) - confirmed) / len(answers)
+        summary = f"It solved {solved:.0%} of {len(windows)} validation windows. {tally}"
     advice = [
         f"{skill!r}: it was shown only {count} time(s), so no plan may use it."
         for skill, count in sorted(experience.seldom.items(), key=lambda item: item[1])
@@ -44,9 +55,15 @@ def give_verdict(
     if 1 - found >= _MANY and missed:
         names = ", ".join(repr(skill) for skill, _ in missed.most_common(_NAMED))
         advice.append(f"More of {names}, in different situations: wrong plans lacked these most often.")
-    # With the length given, the best plan is of use even in doubt; without it, doubt leaves nothing.
-    usable = (found if manifest.needs_steps else solved) >= _LEAST_SOLVED or not needed
+    usable = solved >= _LEAST_SOLVED or not lowest
+    if not usable and 1 - found < _MANY:
+        advice.append("More episodes: the validation ones are too few to show that its plans can be trusted.")
     if not usable and not advice:
         advice.append("More episodes of every skill, with its effect in plain view of the camera.")
+    if not usable and found >= _LEAST_SOLVED:
+        summary += (
+            f" Its best plan is right in {found:.0%} of the windows; to get that plan unchecked, as for a "
+            "benchmark, train with --set min_confidence=0."
+        )
     verdict = Verdict(usable=usable, summary=summary, record_next=tuple(advice))
     return verdict, {"solved": 100 * solved, "wrong": 100 * wrong}
