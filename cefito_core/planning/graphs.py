@@ -26,7 +26,8 @@ SIGNATURES = {
     "reader": Signature(("observation",), ("logits", "maps", "strangeness")),
     # Not in a bundle: it is defined in `facts/step.onnxtxt`, and stored with the package.
     "facts_step": Signature((), ("chosen", "chosen_promise", "cut", "count")),
-    "encoder": Signature(("observation",), ("latent", "strangeness")),
+    # The last two only where the bundle compares pictures place by place.
+    "encoder": Signature(("observation",), ("latent", "strangeness", "details", "usual")),
     "classifier": Signature(("start", "goal"), ("task_cost",)),
     "proposal": Signature(("start", "goal", "hidden", "parents", "skills"), ("next_cost",), ("new_hidden",)),
     "recall": Signature(("start", "goal"), ("distances", "step_cost")),

@@ -19,7 +19,7 @@ from cefito_core.planning.graphs import SIGNATURES, file_of
 from cefito_core.planning.replay import Replayer, run_options
 
 _TENSORRT, _CPU = "TensorrtExecutionProvider", "CPUExecutionProvider"
-_HEAVY = ("encoder", "reader", "predictor")  # the other graphs are too small to gain from threads or fp16
+_HEAVY = ("encoder", "detector", "reader", "predictor")  # the others gain nothing from threads or fp16
 _INPUT_TYPES = {"tensor(uint8)": np.uint8, "tensor(int64)": np.int64, "tensor(float)": np.float32}
 _Providers = list[tuple[str, dict[str, Any]]]
 

@@ -46,4 +46,4 @@ def test_the_checkpoint_gives_the_weights_of_its_bundle(tmp_path):
     now, was = (
         load_file(bundle / "weights.safetensors") for bundle in (out, FIXTURES / "bundle_v2_sequence")
     )
-    torch.testing.assert_close(now, was, rtol=1e-3, atol=1e-4)
+    torch.testing.assert_close({name: now[name] for name in was}, was, rtol=1e-3, atol=1e-4)

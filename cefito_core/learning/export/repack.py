@@ -12,6 +12,7 @@ from cefito_core.files import atomic_folder
 from cefito_core.learning.encoders.image_encoder import Backbone, EncoderGraph
 from cefito_core.learning.encoders.reduction import Reduction
 from cefito_core.learning.export.sequence import WEIGHTS, write_bundle
+from cefito_core.learning.sequence.details import Details
 from cefito_core.learning.sequence.model import Model
 from cefito_core.learning.sequence.recall import Recall
 from cefito_core.settings import Settings
@@ -27,7 +28,7 @@ def load_weights(folder: Path) -> tuple[Manifest, Model, Reduction]:
     model = Model(
         Settings(**manifest.settings), manifest.latent_size, weights["predictor.names"], len(manifest.tasks)
     )
-    model.recall = Recall.stored(weights)
+    model.recall, model.details = Recall.stored(weights), Details.stored(weights)
     model.load_state_dict(weights)
     return manifest, model.eval(), reduction
 

@@ -37,10 +37,12 @@ def export_module(name: str, module: nn.Module, samples: Sequence[Inputs], axes:
     and in size too where there are `axes`: one alone cannot show that the trace froze a value.
     axes: for each input whose shape varies, a label for each axis that does.
     """
-    signature, module = SIGNATURES[name], module.eval()
+    module = module.eval()
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         expected = [module(*map(torch.tensor, inputs)) for inputs in samples]
+        given = len(expected[0]) if isinstance(expected[0], tuple) else 1  # the last ones may be optional
+        signature = Signature(SIGNATURES[name].inputs, SIGNATURES[name].outputs[:given])
         traced = tuple(map(torch.tensor, samples[0]))
         # TorchScript's exporter is up to 40 times quicker, but deprecated, and fails on some encoders.
         try:
@@ -106,8 +108,8 @@ def _checked(name: str, model: onnx.ModelProto, samples: Sequence[Inputs], expec
     exported = OnnxGraphs({name: content}, "cpu", 1, fp16=False, tensorrt=False)
     for inputs, results in zip(samples, expected, strict=True):
         wanted = results if isinstance(results, tuple) else (results,)
-        for output, *pair in zip(SIGNATURES[name].outputs, wanted, exported.run(name, *inputs), strict=True):
-            _compare(f"{file_of(name)}, output {output!r}", *map(to_array, pair))
+        for output, *pair in zip(graph.output, wanted, exported.run(name, *inputs), strict=True):
+            _compare(f"{file_of(name)}, output {output.name!r}", *map(to_array, pair))
     return content
 
 

@@ -9,11 +9,36 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from cefito_core.learning.encoders.image_encoder import EncoderGraph, flatness, join_cameras
+from cefito_core.learning.sequence.details import Details
 from cefito_core.learning.sequence.model import Model
-from cefito_core.learning.sequence.predictor import Block, Predictor
+from cefito_core.learning.sequence.predictor import Block, Predictor, energy
 from cefito_core.learning.sequence.proposal import Proposal
-from cefito_core.learning.sequence.recall import RecallGraph
+from cefito_core.learning.sequence.recall import Recall, RecallGraph
 from cefito_core.planning.graphs import BEST_K, SIGNATURES
+
+
+class DetailedEncoderGraph(nn.Module):
+    """`EncoderGraph`'s outputs, the picture's details [1, places, directions], and its nearest state's."""
+
+    def __init__(self, encoder: EncoderGraph, state: nn.Module, recall: Recall, details: Details) -> None:
+        super().__init__()
+        self.encoder, self.state, self.recall, self.details = encoder, state, recall, details
+        self._has_grid, self._has_usual = details.windows.numel() > 1, details.usual.numel() > 0
+
+    def forward(self, observation: Tensor) -> tuple[Tensor, ...]:
+        if self._has_grid and self.encoder.backbone is not None:
+            grid = join_cameras(self.encoder.backbone(observation)[None])
+            latent, strangeness = self.encoder.reduction(grid)
+            strangeness = torch.cat([strangeness, flatness(observation).amax().reshape(1, 1)], dim=1)
+        else:
+            latent, strangeness = self.encoder(observation)
+            grid = latent[:, None]
+        details = self.details(grid)
+        if not self._has_usual:
+            return latent, strangeness, details, details.clone()
+        nearest = energy(self.state(latent)[:, None], self.recall.states).argmin(dim=1)
+        return latent, strangeness, details, self.details.usual.index_select(0, nearest)
 
 
 class ClassifierGraph(nn.Module):
@@ -152,16 +177,16 @@ class PredictorGraph(nn.Module):
             scores = scores * (width // block.heads) ** -0.5 + visible.flatten(0, -2)
             attended = (scores.softmax(dim=-1) @ value).transpose(1, 2)
             tokens = block.finish(tokens, attended.reshape(-1, *tokens.shape[1:]))
-        energy, misses = self.distance(tokens, target)
-        best = torch.cat([weight * energy + cost, self.spare]).topk(BEST_K, largest=False).indices
-        best_energy = torch.cat([energy, torch.zeros_like(self.spare)]).index_select(0, best)
+        energies, misses = self.distance(tokens, target)
+        best = torch.cat([weight * energies + cost, self.spare]).topk(BEST_K, largest=False).indices
+        best_energy = torch.cat([energies, torch.zeros_like(self.spare)]).index_select(0, best)
         return best, best_energy, parent_rows, torch.cat(fresh, dim=-1), misses
 
 
 class TorchGraphs:
     """The graphs run by PyTorch: the scorer during training, and the reference for export."""
 
-    def __init__(self, model: Model, encoder: nn.Module | None = None) -> None:
+    def __init__(self, model: Model, encoder: EncoderGraph | None = None) -> None:
         self._device = next(model.parameters()).device
         self.device = self._device.type
         self.fixed_shapes = False
@@ -176,6 +201,10 @@ class TorchGraphs:
             self.modules["recall"] = RecallGraph(model.state, model.recall)
         if encoder is not None:
             self.modules["encoder"] = encoder
+            if model.recall is not None and model.details is not None:
+                self.modules["encoder"] = DetailedEncoderGraph(
+                    encoder, model.state, model.recall, model.details
+                )
 
     @torch.no_grad()
     def run(self, name: str, *inputs: Any) -> list[Any]:

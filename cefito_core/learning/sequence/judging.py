@@ -11,8 +11,9 @@ import torch
 from cefito_core.bundle.calibration import Experience
 from cefito_core.bundle.manifest import Manifest
 from cefito_core.console import console
-from cefito_core.data.episodes import Episode, cut_windows
+from cefito_core.data.episodes import Episode, cut_windows, frames_of
 from cefito_core.learning.sequence.answers import ask, fit_answers, held_out_confidence
+from cefito_core.learning.sequence.details import Details, fit_details
 from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.sequence.latents import Latents
 from cefito_core.learning.sequence.model import Model
@@ -39,7 +40,7 @@ def judge(
 ) -> Manifest:
     """`manifest` with its validation figures, and with a proposal also its experience and verdict.
 
-    It gives `model` its `recall`. `earlier` is the bundle that training went on from.
+    It gives `model` its `recall` and `details`. `earlier` is the bundle that training went on from.
     """
     if not manifest.planning.proposal:  # as published: it never refuses, and each search is exhaustive
         return manifest.model_copy(update={"validation": exact_matches(manifest, model, latents, val)})
@@ -48,6 +49,7 @@ def judge(
     only_as_shown = manifest.settings["refuse_unfamiliar"] and not manifest.needs_steps
     steps_apart = known.steps_apart() if only_as_shown else known.steps_apart().abs()
     model.recall = Recall(known.centres, steps_apart, torch.zeros(manifest.max_steps, len(manifest.actions)))
+    model.details = _details(manifest, latents, known, [*train, *val])
     manifest = _with(manifest, known.experience)
     figures = exact_matches(manifest, model, latents, val)
     if manifest.needs_steps:
@@ -81,6 +83,16 @@ def exact_matches(
         best = planner.rank(latents.seen(window.start), latents.seen(window.goal), len(window.steps))[0][0]
         matches.append(tuple(best.actions) == window.actions)
     return {"success_rate": 100 * float(np.mean(matches)), "windows": count} if matches else {}
+
+
+def _details(
+    manifest: Manifest, latents: Latents, known: KnownStates, episodes: Sequence[Episode]
+) -> Details | None:
+    frames, steps = frames_of(episodes), [step for episode in episodes for step in episode.steps]
+    details = fit_details(latents.grid, len(manifest.cameras) or 1, steps, known.pairs_of_one_state(frames))
+    if details is not None and manifest.settings["refuse_unfamiliar"]:
+        details.learn_usual(latents.grid, known.frames_by_state(frames))
+    return details
 
 
 def _blend(

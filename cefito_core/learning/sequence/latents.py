@@ -35,9 +35,15 @@ class Latents:
     encoder: EncoderGraph
     input_size: int
     checksum: str  # of the pixels or feature values
+    read: _Reader
 
     def seen(self, frame: Frame, view: int = 0) -> Observation:
         return Observation(self.values[self.rows[frame], view].numpy(), True)
+
+    def grid(self, frame: Frame) -> Tensor:
+        """[views, cells, channels]: the encoder's own, or where it has no grid the latent as one cell."""
+        features = self.read(frame)[0]
+        return features.float() if features.shape[1] > 1 else self.values[self.rows[frame], :, None]
 
 
 def make_latents(
@@ -71,7 +77,7 @@ def make_latents(
         )
     encoder = EncoderGraph(backbone, reduction).cpu().eval()
     rows = {frame: row for row, frame in enumerate(frames)}
-    return Latents(torch.cat(values), torch.cat(strangeness), rows, encoder, size, content)
+    return Latents(torch.cat(values), torch.cat(strangeness), rows, encoder, size, content, read)
 
 
 def _fit_reduction(read: _Reader, frames: list[Frame], settings: Settings) -> Reduction:

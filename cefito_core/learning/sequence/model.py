@@ -5,6 +5,7 @@ from __future__ import annotations
 from torch import Tensor, nn
 
 from cefito_core.learning.sequence.classifier import TaskClassifier
+from cefito_core.learning.sequence.details import Details
 from cefito_core.learning.sequence.predictor import Predictor
 from cefito_core.learning.sequence.proposal import Proposal
 from cefito_core.learning.sequence.recall import Recall
@@ -29,4 +30,5 @@ class Model(nn.Module):
         self.classifier = TaskClassifier(latent_size, width, tasks)
         self.proposal = Proposal(size, width, actions) if settings.proposal else None
         self.reconstruction = Reconstruction(width, actions) if settings.reconstruction_weight else None
-        self.recall: Recall | None = None  # added after training
+        self.recall: Recall | None = None  # these two are added after training
+        self.details: Details | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import torch
 from scipy.sparse.csgraph import shortest_path
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from cefito_core.bundle.calibration import Experience
 from cefito_core.data.episodes import Episode, Frame, frames_of
+from cefito_core.learning.sequence.batches import seeded
 from cefito_core.learning.sequence.latents import Latents
 from cefito_core.learning.sequence.predictor import energy
 from cefito_core.learning.sequence.splicing import group_states
@@ -77,6 +78,23 @@ class KnownStates:
                 if energy(self.centres[one], self.centres[other]) <= _TWO_LOOKS * self.experience.same_state:
                     joined[one, other] = _NO_STEP
         return torch.tensor(shortest_path(joined.numpy())).float().round().nan_to_num(posinf=-1)
+
+    def frames_by_state(self, frames: Sequence[Frame]) -> list[list[Frame]]:
+        groups: list[list[Frame]] = [[] for _ in self.centres]
+        for frame in frames:
+            if (state := self.of(frame)) is not None:
+                groups[state].append(frame)
+        return groups
+
+    def pairs_of_one_state(self, frames: Sequence[Frame]) -> list[tuple[Frame, Frame]]:
+        """Each of `frames` whose state recurs, with a random other one of that state, in any of its looks."""
+        first_look = (self.steps_apart() == 0).int().argmax(dim=1).tolist()
+        groups = defaultdict(list)
+        for index in torch.randperm(len(frames), generator=seeded(0)).tolist():
+            if (state := self.of(frames[index])) is not None:
+                groups[first_look[state]].append(index)
+        pairs = sorted(pair for group in groups.values() for pair in pairwise(group))
+        return [(frames[one], frames[other]) for one, other in pairs]
 
     def reaches(self, start: Frame, skills: Sequence[str], goal: Frame) -> bool | None:
         """Whether the recorded steps lead by `skills` from `start` to `goal`; None if they do not tell."""

@@ -14,6 +14,7 @@ from cefito_core.bundle.confidence import confidence
 from cefito_core.planning.graphs import Graphs
 from cefito_core.planning.observation import Observation
 from cefito_core.planning.plan import Candidate, Plan, Status
+from cefito_core.planning.sequence.places import DetailedObservation, where_they_differ, where_unusual
 from cefito_core.planning.sequence.tree import Scored
 
 
@@ -23,20 +24,26 @@ class Recalled(NamedTuple):
     same: they show one state. unseen: `start`, `goal`, both or neither.
     unreachable: both are known, and no recorded steps lead from the one to the other.
     step_cost: [steps, skills], a simple probe's opinion, which search adds to its own.
+    unexplained: a sentence on what the pictures show and their learned states do not; else empty.
     """
 
     same: bool = False
     unseen: tuple[str, ...] = ()
     unreachable: bool = False
     step_cost: NDArray[np.float32] | None = None
+    unexplained: str = ""
 
 
 def observe(
-    calibration: Calibration, latent: NDArray[np.float32], strangeness: NDArray[np.float32]
+    calibration: Calibration, outputs: Sequence[NDArray[np.float32]], cameras: Sequence[str]
 ) -> Observation:
-    """From the encoder's outputs for one scene, [latent] and [3]."""
+    """From the outputs of the graph `encoder`."""
+    latent, strangeness, *places = (output[0] for output in outputs)
     limits = calibration.strangeness_limits
-    return Observation(latent, limits is None or bool((strangeness <= limits).all()))
+    familiar = limits is None or bool((strangeness <= limits).all())
+    if not places:
+        return Observation(latent, familiar)
+    return DetailedObservation(latent, familiar, details=places[0], usual=places[1], cameras=cameras)
 
 
 def recall(calibration: Calibration, graphs: Graphs, start: Observation, goal: Observation) -> Recalled:
@@ -46,10 +53,21 @@ def recall(calibration: Calibration, graphs: Graphs, start: Observation, goal: O
     from_start, from_goal, states_apart, latents_apart, steps_apart = distances.tolist()
     unseen = tuple(end for end, gap in (("start", from_start), ("goal", from_goal)) if gap > known.same_state)
     close = states_apart <= known.same_state
-    if unseen:  # away from the training data, the learned space may have dropped the very thing that differs
-        return Recalled(close and latents_apart <= known.same_latent, unseen, False, step_cost)
-    same = close or steps_apart == 0
-    return Recalled(same, unseen, not same and steps_apart < 0, step_cost)
+    # Away from the training data, the learned space may have dropped the very thing that differs.
+    same = close and latents_apart <= known.same_latent if unseen else close or steps_apart == 0
+    unexplained = _unexplained(start, goal, same, unseen)
+    unreachable = not unseen and not same and steps_apart < 0
+    return Recalled(same and not unexplained, unseen, unreachable, step_cost, unexplained)
+
+
+def _unexplained(start: Observation, goal: Observation, same: bool, unseen: Sequence[str]) -> str:
+    if same:
+        where = where_they_differ(start, goal)
+        return where and f"Start and goal differ {where}, in a way that no recorded skill explains."
+    for end, seen in (("start", start), ("goal", goal)):
+        if end not in unseen and (where := where_unusual(seen)):
+            return f"The {end} is like a state that training showed, but differs from it {where}."
+    return ""
 
 
 def plan_confidence(calibration: Calibration, plan: Scored, skills: Sequence[str], ends: Recalled) -> float:
@@ -57,7 +75,7 @@ def plan_confidence(calibration: Calibration, plan: Scored, skills: Sequence[str
     alone = confidence(calibration.confidence, plan.energy, plan.surprise, len(skills))
     if (known := calibration.experience) is None:
         return alone
-    if not skills or ends.unreachable:
+    if not skills or ends.unreachable or ends.unexplained:
         return known.reached_confidence if ends.same else 0.0
     return known.confidence(alone, skills, bool(ends.unseen))
 
@@ -82,6 +100,9 @@ def decide(
     refusal = Plan.doubted(best, optimal, needed)
     if known is None:
         return refusal
+    if ends.unexplained:
+        reason = f"{ends.unexplained} Check what lies there, or record steps that lead to it."
+        return replace(refusal, reason=reason, cause="unseen")
     if ends.unreachable:
         reason = "No recorded steps lead from the start's state to the goal's. If some can, record them."
         return replace(refusal, reason=reason, cause="unreachable")

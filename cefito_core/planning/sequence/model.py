@@ -43,14 +43,11 @@ class SequenceModel:
         self._searching = threading.Lock()
 
     def encode(self, views: Sequence[NDArray[Any]]) -> Observation:
-        return self.observe(prepare_views(views, self._manifest))
+        outputs = self._graphs.run("encoder", prepare_views(views, self._manifest))
+        return honesty.observe(self._calibration, outputs, self._manifest.cameras)
 
     def blank(self) -> list[NDArray[Any]]:
         return blank_views(self._manifest)
-
-    def observe(self, prepared: NDArray[Any]) -> Observation:
-        latent, strangeness = self._graphs.run("encoder", prepared)
-        return honesty.observe(self._calibration, latent[0], strangeness[0])
 
     def check(self, start: Observation, goal: Observation | None, request: Request) -> Plan | None:
         _picture_of(goal, request)
