@@ -10,9 +10,11 @@ import torch
 
 from cefito_core import Planner
 from cefito_core.bench.exact import onnx_planner
+from cefito_core.files import cache_folder
 from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.training import train_bundle
 from cefito_core.planning import runtime
+from cefito_core.planning.cuda import library_problem
 from cefito_core.settings import Settings
 from tests import toy
 from tests.learning.facts import vectors
@@ -43,6 +45,17 @@ def test_a_stored_bundle_plans_on_the_gpu(toy_bundle, fp16):
     planner = Planner.load(toy_bundle, "cuda", fp16=fp16)
     for start, goal in itertools.product(toy.STATES, repeat=2):
         assert toy.reaches(start, planner.plan(toy.picture(start), toy.picture(goal, 1)).actions, goal)
+
+
+def test_tensorrt_plans_every_length_with_the_engine_that_loading_built(toy_bundle):
+    if problem := library_problem(tensorrt=True):
+        pytest.skip(problem)
+    planner = Planner.load(toy_bundle, "cuda", tensorrt=True)
+    engines = {path: path.stat().st_mtime for path in cache_folder().glob("tensorrt/*/*.engine")}
+    for start, goal in itertools.product(toy.STATES, repeat=2):
+        assert toy.reaches(start, planner.plan(toy.picture(start), toy.picture(goal, 1)).actions, goal)
+    assert engines
+    assert engines == {path: path.stat().st_mtime for path in cache_folder().glob("tensorrt/*/*.engine")}
 
 
 def test_replayed_calls_give_the_cpus_plans_from_any_thread():
