@@ -17,9 +17,11 @@ SMALL = ["text_encoder=random", "width=32", "heads=2", "blocks=1", "state_size=1
 @pytest.fixture(scope="module")
 def planner(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tray")
-    settings = [*SMALL, "epochs=30", "max_steps=4", "image_size=112", "views=4", "feature_depth=0.6"]
+    settings = [*SMALL, "epochs=80", "max_steps=4", "image_size=112", "views=4", "feature_depth=0.6"]
     train_bundle(tray.write_dataset(folder / "data", 24), folder / "out", load_settings("robot", settings))
-    return Planner.load(folder / "out", "cpu")
+    planner = Planner.load(folder / "out", "cpu")
+    assert planner.manifest.verdict.usable
+    return planner
 
 
 def changed(**slots):

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from cefito_core import Planner
-from cefito_core.learning.fitting.processes import Processes
+from cefito_core.learning.fitting.processes import Processes, join
 from tests import toy
 from tests.learning.gradients import gradients_of
 
@@ -58,6 +58,19 @@ def test_mixed_precision_gives_nearly_the_same_gradients(tmp_path, monkeypatch):
     ):
         assert not torch.equal(mixed[name], full[name])
         assert torch.cosine_similarity(mixed[name].flatten(), full[name].flatten(), dim=0) > 0.95
+
+
+def test_training_is_deterministic_without_filling_empty_tensors():
+    def switches():
+        return (
+            torch.are_deterministic_algorithms_enabled(),
+            torch.utils.deterministic.fill_uninitialized_memory,
+        )
+
+    before = switches()
+    with join("cpu"):
+        assert switches() == (True, False)
+    assert switches() == before
 
 
 def test_the_command_runs_under_torchrun(tmp_path):

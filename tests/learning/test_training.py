@@ -1,7 +1,8 @@
 """`cefito train` from a dataset to a bundle, on small made-up data."""
 
+import functools
 import itertools
-import json
+import os
 import shutil
 import signal
 import subprocess
@@ -14,15 +15,19 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from typer.testing import CliRunner
 
 from cefito_core import CefitoError, Planner
 from cefito_core.bundle.folder import read_manifest
+from cefito_core.cli.main import build_app
+from cefito_core.console import console
 from cefito_core.errors import BundleError, DataError
+from cefito_core.learning.encoders import text_encoder
 from cefito_core.learning.encoders.image_encoder import Backbone
 from cefito_core.learning.export import sequence as export
-from cefito_core.learning.export.repack import rebuild_bundle, shrink_bundle
+from cefito_core.learning.export import tracing
 from cefito_core.learning.fitting.checkpoint import RunRecord, load_checkpoint, settings_to_resume
-from cefito_core.learning.sequence import judging
+from cefito_core.learning.sequence import answers, judging
 from cefito_core.learning.training import CHECKPOINT, run_folder, train_bundle
 from cefito_core.planning.runtime import OnnxGraphs
 from cefito_core.recipe import load_settings
@@ -35,7 +40,15 @@ ROBOT = [*SMALL, "state_size=16", "epochs=40"]
 
 def command(data, out, settings, *more):
     sets = [word for setting in settings for word in ("--set", setting)]
-    return [sys.executable, "-m", "cefito_core", "train", data, "--out", out, "--recipe=robot", *sets, *more]
+    return ["train", str(data), "--out", str(out), "--recipe=robot", *sets, *more]
+
+
+def run(arguments):
+    """The command's log. A process of its own would spend longer on importing PyTorch than on training."""
+    with console.capture() as log:
+        done = CliRunner().invoke(build_app(), arguments, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return log.get()
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +59,9 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def bundle(data, tmp_path_factory):
     out = tmp_path_factory.mktemp("trained") / "bundle"
-    done = subprocess.run(command(data, out, ROBOT), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "Epoch 40/40" in done.stderr
-    assert "Verdict: usable." in done.stderr
+    log = run(command(data, out, ROBOT))
+    assert "Epoch 40/40" in log
+    assert "Verdict: usable." in log
     return out
 
 
@@ -57,6 +69,13 @@ def bundle(data, tmp_path_factory):
 def no_export(monkeypatch):
     """Skip the slow ONNX export where a test needs only the trained weights."""
     monkeypatch.setattr(export, "export_graph", lambda *_: b"")
+
+
+@pytest.fixture
+def unjudged(monkeypatch):
+    """Ask one validation request where a test needs no verdict."""
+    monkeypatch.setattr(judging, "_VALIDATION_WINDOWS", 1)
+    monkeypatch.setattr(answers, "_WINDOWS", 1)
 
 
 def weights(bundle):
@@ -89,9 +108,10 @@ def test_losses_are_logged_for_tensorboard(bundle):
     assert events[-1].value < events[0].value
 
 
-def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(data, bundle, tmp_path):
-    out = tmp_path / "bundle"
-    with subprocess.Popen(command(data, out, ROBOT), stderr=subprocess.PIPE, text=True) as process:
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(data, bundle, tmp_path, no_export, unjudged):
+    out, threads = tmp_path / "bundle", os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    program = [sys.executable, "-m", "cefito_core", *command(data, out, ROBOT)]
+    with subprocess.Popen(program, stderr=subprocess.PIPE, text=True, env=threads) as process:
         next(line for line in process.stderr if line.startswith("Epoch 14/"))
         time.sleep(0.03)
         process.send_signal(signal.SIGKILL)
@@ -101,12 +121,11 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(data, bundle, tm
     with pytest.raises(CefitoError, match="epochs was 40"):
         train_bundle(data, out, load_settings("robot", [*ROBOT, "epochs=41"]), resume=True)
 
-    done = subprocess.run(command(data, out, ROBOT, "--resume"), capture_output=True, text=True)
-    assert "Resuming after epoch" in done.stderr
+    assert "Resuming after epoch" in run(command(data, out, ROBOT, "--resume"))
     torch.testing.assert_close(weights(out), weights(bundle), rtol=0, atol=0)
 
 
-def test_a_checkpoint_of_format_version_1_resumes(tmp_path, no_export):
+def test_a_checkpoint_of_format_version_1_resumes(tmp_path, no_export, unjudged):
     stored, out = Path(__file__).parents[1] / "fixtures/checkpoint_v1.safetensors", tmp_path / "bundle"
     progress, state = load_checkpoint(stored)
     run_folder(out).mkdir()
@@ -159,7 +178,7 @@ def test_going_on_from_a_bundle_keeps_its_skills_and_learns_a_new_one(data, bund
     assert set(read_manifest(bundle).episodes["val"]) <= set(planner.manifest.episodes["val"])
 
 
-def test_two_cameras_each_count(tmp_path, clip_name):
+def test_two_cameras_each_count(tmp_path, clip_name, unjudged):
     data = toy.write_dataset(tmp_path / "data", 8)
     rows = [line.split(",") for line in (data / "steps.csv").read_text().splitlines()[1:]]
     lines = ["episode,action,before:a,after:a,before:b,after:b", *(",".join(row + row[2:]) for row in rows)]
@@ -183,7 +202,9 @@ def test_nothing_is_overwritten_unasked(data, bundle, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
-def test_test_episodes_have_no_influence_and_the_seed_matters(data, tmp_path, no_export):
+def test_test_episodes_have_no_influence_and_the_seed_matters(data, tmp_path, no_export, monkeypatch):
+    monkeypatch.setattr(judging, "_VALIDATION_WINDOWS", 8)
+    monkeypatch.setattr(answers, "_WINDOWS", 8)
     copy, settings = shutil.copytree(data, tmp_path / "data"), [*SMALL, "epochs=2"]
     train_bundle(copy, tmp_path / "first", load_settings("robot", settings))
     train_bundle(copy, tmp_path / "other", load_settings("robot", [*settings, "seed=1"]))
@@ -225,6 +246,22 @@ def test_recipe_paper_trains_on_pictures_through_open_clip(tmp_path, clip_name, 
     assert calls == [False]
 
 
+@pytest.fixture(scope="module")
+def paper_head(tmp_path_factory):
+    """Trains recipe `paper` on two tasks, once for each list of switches, and gives the predictor's head."""
+    data = toy.write_features(tmp_path_factory.mktemp("tasks"), 30)
+    header, *lines = (data / "steps.csv").read_text().splitlines()
+    (data / "steps.csv").write_text("\n".join([f"{header},task", *(f"{x},{x[4] < '2'}" for x in lines)]))
+
+    @functools.cache
+    def train(*switches):
+        out = tmp_path_factory.mktemp("paper") / "bundle"
+        train_bundle(data, out, load_settings("paper", [*SMALL, "epochs=2", "negatives=8", *switches]))
+        return weights(out)["predictor.head.weight"]
+
+    return train
+
+
 @pytest.mark.parametrize(
     "switch",
     [
@@ -237,20 +274,22 @@ def test_recipe_paper_trains_on_pictures_through_open_clip(tmp_path, clip_name, 
         "latent_noise=0.3",
     ],
 )
-def test_each_part_of_the_paper_can_be_switched(data, tmp_path, no_export, monkeypatch, switch):
-    monkeypatch.setattr(judging, "_VALIDATION_WINDOWS", 1)
-    copy = shutil.copytree(data, tmp_path / "data")
-    header, *lines = (copy / "steps.csv").read_text().splitlines()
-    (copy / "steps.csv").write_text(
-        "\n".join([f"{header},task", *(f"{line},{line[4] < '3'}" for line in lines)])
-    )
-    for name, more in (("with", []), ("without", [switch])):
-        train_bundle(
-            copy, tmp_path / name, load_settings("paper", [*SMALL, "epochs=2", "negatives=8", *more])
-        )
-    assert not torch.equal(
-        *(weights(tmp_path / name)["predictor.head.weight"] for name in ("with", "without"))
-    )
+def test_each_part_of_the_paper_can_be_switched(paper_head, no_export, unjudged, switch):
+    assert not torch.equal(paper_head(), paper_head(switch))
+
+
+def test_both_recipes_plan_with_clips_own_weights(data, tmp_path, monkeypatch, unjudged):
+    monkeypatch.setattr(text_encoder, "load_open_clip", functools.cache(text_encoder.load_open_clip))
+    clip, rng = load_settings("paper").text_encoder, np.random.default_rng(0)
+    for recipe in ("paper", "robot"):
+        settings = load_settings(recipe, [*SMALL, f"text_encoder={clip}", "epochs=3", "negatives=6"], steps=1)
+        train_bundle(data, tmp_path / recipe, settings)
+        ends = (toy.features(toy.STATES[index], rng) for index in (0, 4))
+        assert len(Planner.load(tmp_path / recipe, "cpu").rank(*ends)[0][0].actions) == 1
+        # Random weights would not know that a door that opens is like a door that closes.
+        names = weights(tmp_path / recipe)["predictor.names"]
+        nearest = (torch.cdist(names, names) + 1e6 * torch.eye(len(names))).argmin(dim=1)
+        assert [toy.ACTIONS[i].split()[1] for i in nearest] == [name.split()[1] for name in toy.ACTIONS]
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
@@ -268,24 +307,14 @@ def test_episodes_too_short_for_the_horizon(data, tmp_path):
         train_bundle(data, tmp_path / "out", load_settings("paper", steps=7))
 
 
-def test_a_graph_that_differs_from_pytorch_leaves_no_bundle(bundle, tmp_path, monkeypatch):
-    run = OnnxGraphs.run
-    monkeypatch.setattr(OnnxGraphs, "run", lambda *x: [output + 0.1 for output in run(*x)])
+def test_a_graph_that_differs_from_pytorch_leaves_no_bundle(data, tmp_path, monkeypatch, unjudged):
+    call = OnnxGraphs.run
+    monkeypatch.setattr(OnnxGraphs, "run", lambda *x: [output + 0.1 for output in call(*x)])
+    monkeypatch.setattr(tracing, "_by_dynamo", tracing._by_torchscript)
     with pytest.raises(BundleError, match=r"encoder\.onnx.*differs from PyTorch"):
-        rebuild_bundle(bundle, tmp_path / "out")
-    assert list(tmp_path.iterdir()) == []
+        train_bundle(data, tmp_path / "out", load_settings("robot", [*SMALL, "epochs=1"]))
+    assert list(tmp_path.iterdir()) == [run_folder(tmp_path / "out")]
 
 
-def test_a_shrunk_bundle_is_rebuilt_to_the_same_plans(bundle, tmp_path):
-    shrink_bundle(bundle, tmp_path / "small")
-    rebuild_bundle(tmp_path / "small", tmp_path / "whole")
-    ends = [
-        toy.features(state, np.random.default_rng(0)) for state in ((False, False, True), (False, True, True))
-    ]
-    original, rebuilt = (Planner.load(path).plan(*ends) for path in (bundle, tmp_path / "whole"))
-    assert (rebuilt.actions, rebuilt.energy) == (original.actions, pytest.approx(original.energy, abs=1e-3))
-    assert b"cefito_core/learning" not in (tmp_path / "whole/predictor.onnx").read_bytes()
-    assert set(json.loads((tmp_path / "small/manifest.json").read_text())["checksums"]) == {
-        export.WEIGHTS,
-        "manifest.json",
-    }
+def test_a_bundle_holds_no_path_of_this_machine(bundle):
+    assert b"cefito_core/learning" not in (bundle / "predictor.onnx").read_bytes()

@@ -9,7 +9,7 @@ measured against how this place varies while the state stays the same.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -47,13 +47,6 @@ class Details(nn.Module):
         super().__init__()
         for name, value in {"windows": windows, "filters": filters, "usual": usual}.items():
             self.register_buffer(name, value.contiguous())
-
-    @classmethod
-    def stored(cls, weights: Mapping[str, Tensor]) -> Details | None:
-        """From a model's `state_dict`, if it has one."""
-        if "details.windows" not in weights:
-            return None
-        return cls(*(weights[f"details.{name}"] for name in ("windows", "filters", "usual")))
 
     def forward(self, features: Tensor) -> Tensor:
         """[n, cells, channels] to [n, places, directions]."""

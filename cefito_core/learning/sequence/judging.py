@@ -47,7 +47,7 @@ def judge(
     known = KnownStates(model.state, latents, train, val)
     # With the length given, the windows asked are just what users will ask, so the fit to them is enough.
     only_as_shown = manifest.settings["refuse_unfamiliar"] and not manifest.needs_steps
-    steps_apart = known.steps_apart() if only_as_shown else known.steps_apart().abs()
+    steps_apart = known.steps_apart if only_as_shown else known.steps_apart.abs()
     model.recall = Recall(known.centres, steps_apart, torch.zeros(manifest.max_steps, len(manifest.actions)))
     model.details = _details(manifest, latents, known, [*train, *val])
     manifest = _with(manifest, known.experience)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import torch
 from torch import Tensor, nn
 
@@ -64,16 +62,6 @@ class Recall(nn.Module):
         self.register_buffer("steps_apart", steps_apart.contiguous())
         self.register_buffer("no_cost", no_cost)
         self.probe = probe
-
-    @classmethod
-    def stored(cls, weights: Mapping[str, Tensor]) -> Recall | None:
-        """From a model's `state_dict`, if it has one."""
-        if "recall.states" not in weights:
-            return None
-        prefix = "recall.probe."
-        probe = {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
-        states, steps_apart, no_cost = (weights[f"recall.{x}"] for x in ("states", "steps_apart", "no_cost"))
-        return cls(states, steps_apart, no_cost, Probe(**probe) if probe else None)
 
 
 class RecallGraph(nn.Module):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise, permutations
@@ -66,6 +67,7 @@ class KnownStates:
         number = self._nearest[self._rows[frame]]
         return None if number < 0 else number
 
+    @functools.cached_property
     def steps_apart(self) -> Tensor:
         """[n, n]: the fewest recorded steps from one state to another; -1 where none lead there."""
         joined = torch.zeros(len(self.centres), len(self.centres))
@@ -88,7 +90,7 @@ class KnownStates:
 
     def pairs_of_one_state(self, frames: Sequence[Frame]) -> list[tuple[Frame, Frame]]:
         """Each of `frames` whose state recurs, with a random other one of that state, in any of its looks."""
-        first_look = (self.steps_apart() == 0).int().argmax(dim=1).tolist()
+        first_look = (self.steps_apart == 0).int().argmax(dim=1).tolist()
         groups = defaultdict(list)
         for index in torch.randperm(len(frames), generator=seeded(0)).tolist():
             if (state := self.of(frames[index])) is not None:
@@ -101,7 +103,8 @@ class KnownStates:
         state = self.of(start)
         for skill in skills:
             state = None if state is None else self._outcomes.get((state, skill))
-        return None if state is None else state == self.of(goal)
+        wanted = self.of(goal)
+        return None if state is None else wanted is not None and bool(self.steps_apart[state, wanted] == 0)
 
 
 def _compare_ends(states: Tensor, latents: Latents, val: Sequence[Episode]) -> Experience:

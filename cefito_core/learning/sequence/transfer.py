@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
+from safetensors.torch import load
 from torch import Tensor
 
+from cefito_core.bundle.folder import read_manifest, read_part
 from cefito_core.errors import SettingsError
+from cefito_core.learning.encoders.reduction import Reduction
 from cefito_core.learning.encoders.text_encoder import embed_names
-from cefito_core.learning.export.repack import load_weights
+from cefito_core.learning.export.sequence import WEIGHTS
 from cefito_core.learning.sequence.model import Model
 from cefito_core.settings import Settings
 
@@ -28,7 +31,10 @@ class Earlier:
     """A trained bundle as the start of another training."""
 
     def __init__(self, bundle: Path, settings: Settings) -> None:
-        self.manifest, self._model, self.reduction = load_weights(bundle)
+        self.manifest = read_manifest(bundle)
+        self._weights = load(read_part(bundle, self.manifest, WEIGHTS))
+        parts = ("mean", "channels", "basis", "spread")
+        self.reduction = Reduction(*(self._weights[f"reduction.{name}"] for name in parts))
         stored = Settings.model_validate(self.manifest.settings)
         if changed := [key for key in _BUILT_IN if getattr(stored, key) != getattr(settings, key)]:
             raise SettingsError(
@@ -39,7 +45,7 @@ class Earlier:
     def names(self, skills: Sequence[str], settings: Settings) -> Tensor:
         """[skills, size]. New names are centred and scaled as the bundle's own were."""
         old = self.manifest.actions
-        rows = dict(zip(old, self._model.predictor.names, strict=True))
+        rows = dict(zip(old, self._weights["predictor.names"], strict=True))
         if new := [skill for skill in skills if skill not in rows]:
             embedded = embed_names([*old, *new], settings.text_encoder, settings.seed)
             centred = embedded - embedded[: len(old)].mean(dim=0)
@@ -55,8 +61,7 @@ class Earlier:
             _BY_SYMBOL: [*skill_rows, len(skills)],
             _BY_TASK: [list(tasks).index(task) for task in self.manifest.tasks],
         }
-        stored = self._model.state_dict()
         for name, value in model.state_dict().items():
-            if name in stored:
+            if name in self._weights:
                 rows = next((rows for names, rows in rows_of.items() if name.startswith(names)), slice(None))
-                value[rows] = stored[name]
+                value[rows] = self._weights[name]
