@@ -13,21 +13,17 @@ from cefito_core.learning import choice
 from cefito_core.learning.fitting.processes import Processes
 from cefito_core.recipe import load_settings
 
+NO_MARKS = {"lasting": False, "usable": False}
+
 
 @pytest.fixture
 def run(monkeypatch, tmp_path):
     """Both trainings are replaced by their results. Returns the settings that each got, and which is kept."""
 
-    def run(settings=None, usable=True, lasting=True, blind="", solved=0.0, steps=50, **dataset):
+    def run(settings=None, usable=True, lasting=True, steps=50, **dataset):
         trained = []
-        facts = SimpleNamespace(
-            name="facts",
-            verdict=Verdict(usable=usable, summary=""),
-            manifest=SimpleNamespace(domain=SimpleNamespace(things=[SimpleNamespace(blind=blind)])),
-            explained=0.9,
-            lasting=lasting,
-        )
-        robot = SimpleNamespace(name="robot", solved=solved)
+        facts = SimpleNamespace(name="facts", verdict=Verdict(usable=usable, summary=""), lasting=lasting)
+        robot = SimpleNamespace(name="robot")
         for name, result in (("train_facts", facts), ("train_sequence", robot)):
             monkeypatch.setattr(choice, name, lambda *x, result=result, **_: trained.append(x[2]) or result)
         splits = {"train": [], "val": [Episode("one", "task", (None,) * steps)]}
@@ -41,16 +37,12 @@ def run(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("case", "trainings", "kept"),
     [
-        ({"solved": 1.0}, 1, "facts"),
-        ({"lasting": False, "usable": False}, 2, "robot"),
-        ({"lasting": False, "solved": 0.6}, 2, "robot"),
-        ({"usable": False, "solved": 0.6}, 2, "robot"),
-        ({"usable": False, "solved": 0.3}, 2, "facts"),
-        ({"usable": False, "solved": 1.0, "steps": 8}, 1, "facts"),
-        ({"blind": "hidden", "solved": 0.6}, 2, "facts"),
-        ({"blind": "hidden", "solved": 0.9}, 2, "robot"),
-        ({"blind": "hidden", "solved": 0.9, "cameras": ("left", "right")}, 1, "facts"),
-        ({"usable": False, "solved": 1.0, "knowledge": Knowledge(needs={"a": ("b",)})}, 1, "facts"),
+        ({}, 1, "facts"),
+        ({"usable": False}, 1, "facts"),
+        ({"lasting": False}, 1, "facts"),
+        (NO_MARKS, 2, "robot"),
+        (NO_MARKS | {"steps": 8}, 1, "facts"),
+        (NO_MARKS | {"knowledge": Knowledge(needs={"a": ("b",)})}, 1, "facts"),
     ],
 )
 def test_the_validation_episodes_decide_and_the_log_says_so(run, capsys, case, trainings, kept):
@@ -60,16 +52,15 @@ def test_the_validation_episodes_decide_and_the_log_says_so(run, capsys, case, t
 
 
 def test_each_model_gets_its_own_recipe(run):
-    (facts, robot), _ = run(load_settings("auto", ["seed=4"]), lasting=False)
+    (facts, robot), _ = run(load_settings("auto", ["seed=4"]), **NO_MARKS)
     assert (facts.seed, facts.min_confidence, robot.seed, robot.min_confidence) == (4, 0.8, 4, 0.5)
 
 
-def test_robot_takes_the_probes_layer_and_facts_is_offered_only_its_depth(run, monkeypatch):
+def test_robot_takes_the_probes_layer(run, monkeypatch):
     hits = {(0.6, None): torch.zeros(99), (0.8, None): torch.zeros(99), (0.8, 7): torch.ones(99)}
     monkeypatch.setattr(choice.LayerProbe, "_hits", hits)
     (robot,), _ = run(load_settings("robot"))
     assert (robot.feature_depth, robot.feature_grid) == (0.8, 7)
-    assert choice.LayerProbe(None, (), robot, None).other_depth() == 0.8
 
 
 def test_a_given_length_means_robot(run):

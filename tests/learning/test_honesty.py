@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from cefito_core import Observation, Planner
+from cefito_core.bundle.calibration import Calibration, Experience
 from cefito_core.data.splits import split_episodes
 from cefito_core.data.table.reading import read_dataset
 from cefito_core.learning.fitting.processes import Processes
@@ -85,10 +86,10 @@ class Distances:
     ],
 )
 def test_the_decision(distances, skills, status, cause, words):
-    known = honesty.Experience(
+    known = Experience(
         same_state=0.1, same_latent=0.1, reached_confidence=0.9, unseen_confidence=0.2, seldom={"pour": 2}
     )
-    calibration = honesty.Calibration(energy_weight=1, confidence=(0, 0, 0, 5), experience=known)
+    calibration = Calibration(energy_weight=1, confidence=(0, 0, 0, 5), experience=known)
     scene = Observation(np.zeros(3, np.float32), True)
     ends = honesty.recall(calibration, Distances(*distances), scene, scene)
     sure = honesty.plan_confidence(calibration, honesty.Scored(0, (), 0, 0, 0), skills, ends)

@@ -45,11 +45,6 @@ class TrainedSequence:
     model: Model
     encoder: EncoderGraph
 
-    @property
-    def solved(self) -> float:
-        """The share of validation requests that it answers rightly and with confidence."""
-        return self.manifest.validation.get("solved", 0) / 100
-
     def write(self, draft: Path) -> None:
         write_bundle(draft, self.manifest, self.model, self.encoder)
 
