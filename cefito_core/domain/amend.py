@@ -24,18 +24,8 @@ def amend(schema: Schema, knowledge: Knowledge) -> Schema:
     operators = [editor.declare(operator) for operator in learned.operators]
     if editor.contradictions:
         raise DataError("\n".join(dict.fromkeys(editor.contradictions)))
-    operators = [
-        operator.model_copy(
-            update={
-                "preconditions": tuple(
-                    one.model_copy(update={"lifted": one.question in editor.answered})
-                    for one in operator.preconditions
-                )
-            }
-        )
-        for operator in operators
-    ]
-    return schema.model_copy(update={"operators": tuple(operators), "any_arguments": knowledge.any_arguments})
+    settled = tuple(map(editor.settle, operators))
+    return schema.model_copy(update={"operators": settled, "any_arguments": knowledge.any_arguments})
 
 
 def results(schema: Schema) -> dict[str, set[Assignment]]:
@@ -59,7 +49,7 @@ def _undeclared(operator: Operator) -> Operator:
 
 
 class _Editor:
-    """answered: the questions to which the user said no. contradictions: a sentence for each."""
+    """contradictions: a sentence for each declaration that the steps go against."""
 
     def __init__(self, schema: Schema, knowledge: Knowledge) -> None:
         self._schema, self._grounder = schema, Grounder(schema)
@@ -86,7 +76,8 @@ class _Editor:
         for relation in RELATIONS:
             for name, facts in knowledge.entries(relation).items():
                 self._declared[relation, skill(name)] += [self._fact(fact, name) for fact in facts]
-        self.answered: set[str] = set()
+        self._denied: set[str] = set()
+        self._affirmed: set[str] = set()
         self.contradictions: list[str] = []
 
     def declare(self, operator: Operator) -> Operator:
@@ -104,6 +95,18 @@ class _Editor:
         return operator.model_copy(
             update={"preconditions": (*operator.preconditions, *shared), "actions": tuple(actions)}
         )
+
+    def settle(self, operator: Operator) -> Operator:
+        """An answer for one skill stands for all that its question is about. Call it after `declare`."""
+        lifted = [
+            one.model_copy(update={"lifted": one.question in self._denied}) for one in operator.preconditions
+        ]
+        affirmed = [
+            Precondition(never=one.never, evidence=Evidence(declared=True), text=one.text)
+            for one in lifted
+            if one.doubt and not one.lifted and one.question in self._affirmed
+        ]
+        return operator.model_copy(update={"preconditions": (*lifted, *affirmed)})
 
     def _fact(self, name: str, skill: str) -> Assignment:
         facts = self._facts.get(name_key(name), self._facts.get(name_key(name).removesuffix(".")))
@@ -135,9 +138,13 @@ class _Editor:
             }
         )
         lifted = self._grounder.waived(operator, action)
-        for one in operator.preconditions if lifted else ():
-            if not lifted.isdisjoint(self._grounder.situations(operator, action, one)):
-                self.answered |= {one.question} - {""}
+        declared = {facts for one in added for facts in self._grounder.situations(operator, action, one)}
+        for one in operator.preconditions if lifted or declared else ():
+            situations = set(self._grounder.situations(operator, action, one))
+            if situations & declared:
+                self._affirmed |= {one.question} - {""}
+            if situations & lifted:
+                self._denied |= {one.question} - {""}
                 if one.evidence.failed:
                     claim = f"{action.name!r} is free of this: {one.text.removesuffix('.')}"
                     self._contradict(claim, "failed without it", one.evidence.failed)

@@ -94,16 +94,16 @@ class Grounder:
         """
         if not action.regardless_of:
             return set()
-        learned = {
-            facts
-            for precondition in operator.preconditions
-            if not precondition.evidence.declared
-            for facts in self.situations(operator, action, precondition)
-        }
+        learned: set[Facts] = set()
+        defining: set[Facts] = set()  # such as that the object is at its source
+        for one in operator.preconditions:
+            if not one.evidence.declared:
+                own = any(isinstance(value, int) for atom in one.never for value in atom.values)
+                (defining if own else learned).update(self.situations(operator, action, one))
         waived: set[Facts] = set()
         for fact in map(self.fact.__getitem__, action.regardless_of):
             waived |= {(fact,)} & learned or {facts for facts in learned if fact in facts}
-        return waived
+        return waived - defining
 
     def _rules(self, operator: Operator, action: Action) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
         rules: dict[Facts, Rule] = {}

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pydantic import BaseModel, ConfigDict
 
 from cefito_core.domain.amend import results
-from cefito_core.domain.grounding import Grounder
+from cefito_core.domain.grounding import Facts, Grounder
 from cefito_core.domain.schema import Action, Assignment, Precondition, Schema
 
 
@@ -35,16 +35,16 @@ def questions(schema: Schema) -> list[Question]:
     for operator, action in schema.actions:
         if action.fault or not (action.demonstrated or schema.any_arguments):
             continue
-        declared = {
-            facts
-            for one in (*operator.preconditions, *action.preconditions)
-            if one.evidence.declared
-            for facts in grounder.situations(operator, action, one)
-        }
+        declared: set[Facts] = set()
+        settled: set[Facts] = set()
+        for one in (*operator.preconditions, *action.preconditions):
+            if not (one.doubt or one.question):
+                found = declared if one.evidence.declared else settled
+                found.update(grounder.situations(operator, action, one))
         for one in operator.preconditions:
             if one.question and not one.lifted:
                 alone = [facts for facts in grounder.situations(operator, action, one) if len(facts) == 1]
-                barred = [grounder.assignments[fact] for (fact,) in alone]
+                barred = [grounder.assignments[fact] for (fact,) in alone if (fact,) not in settled]
                 if not declared.isdisjoint(alone):
                     answered.add(one.question)
                 worth[one.question] += _weight(one) * min(1.0, sum(1 / sizes[name] for name, _ in barred))

@@ -75,8 +75,9 @@ def find_behaviours(steps: Steps) -> list[Behaviour]:
         behaviour = _fit(steps, skill, rows, weights[rows], _NOISE[1])
         explained = behaviour.explains(steps, rows)
         variants = [] if (explained | alike[rows]).all() else _variants(steps, skill, rows[~alike[rows]])
+        better = sum(one.explains(steps, rows).sum() for one in variants) > explained.sum()
         lone = explained.sum() == 1 and weights[rows][explained][0] == _SUSPECT and named[rows].max() <= 1
-        if variants:
+        if better:
             found += variants
         elif weights[rows] @ explained > _MAJORITY * weights[rows].sum() and not lone:
             found.append(behaviour)
@@ -128,7 +129,7 @@ def _fit(steps: Steps, skill: int, rows: Ints, weights: Floats, noise: float) ->
     before, after = steps.before[rows], steps.after[rows]
     changed = (before != after) & (before != UNKNOWN) & (after != UNKNOWN)
     behaviour = Behaviour(skill, carries=_carried(steps, skill, rows, changed, weights))
-    subject, times = key_of(steps.phrases[skill].subject), changed.sum(axis=0)
+    subject, times = key_of(steps.phrases[skill].subject), _times_changed(changed, weights)
     for number, variable in enumerate(steps.variables):
         appears = variable.kind == "object" and (before[:, number] == UNKNOWN).any()
         # A side effect that showed once among several steps is more likely a misreading.
@@ -141,6 +142,15 @@ def _fit(steps: Steps, skill: int, rows: Ints, weights: Floats, noise: float) ->
             if table is not None:
                 behaviour.tables[number] = table
     return behaviour
+
+
+def _times_changed(changed: Bools, weights: Floats) -> Ints:
+    """[variables]. A rare change without the skill's main one is another skill's step under a wrong label."""
+    if not changed.size:
+        return np.zeros(changed.shape[1], np.int64)
+    shares = weights @ changed / weights.sum()
+    along = changed[:, [shares.argmax()]] | (shares > _NOISE[0])
+    return np.asarray((changed & along).sum(axis=0))
 
 
 def _carried(steps: Steps, skill: int, rows: Ints, changed: Bools, weights: Floats) -> tuple[str, str] | None:
@@ -187,18 +197,22 @@ def _variants(steps: Steps, skill: int, rows: Ints) -> list[Behaviour]:
 
 
 def _complete_toggles(steps: Steps, behaviours: list[Behaviour]) -> None:
-    """What a button only ever switched one way toggles too, if it or most of its template's skills toggle."""
+    """What a button only ever switched one way toggles too, if it or most of its template's skills toggle.
+
+    A skill that ran once had no chance to, and has no vote.
+    """
 
     def toggles(behaviour: Behaviour) -> bool:
         return any(table.tolist() == [1, 0] for table in behaviour.tables.values())
 
     siblings = defaultdict(list)
     for behaviour in behaviours:
-        siblings[steps.phrases[behaviour.skill].template].append(toggles(behaviour))
+        if (steps.skill == behaviour.skill).sum() > 1:
+            siblings[steps.phrases[behaviour.skill].template].append(toggles(behaviour))
     changed = steps.changed
     for behaviour in behaviours:
         others = siblings[steps.phrases[behaviour.skill].template]
-        if toggles(behaviour) or 2 * sum(others) > len(others):
+        if toggles(behaviour) or 2 * sum(others) > max(len(others), 2):
             rows = np.flatnonzero((steps.skill == behaviour.skill) & ~steps.failed)
             rows = rows[behaviour.explains(steps, rows)]
             for variable, table in behaviour.tables.items():

@@ -99,7 +99,7 @@ def make_drafts(steps: Steps, played: Replay) -> list[Draft]:
             )
     for draft in drafts.values():
         draft.preconditions += _of_parameters(draft, evidence_of(steps, draft.rows))
-        odd = float((played.odd & np.isin(steps.skill, steps.skill[draft.rows])).sum())
+        odd = float(played.odd[np.isin(steps.skill, steps.skill[draft.rows])].sum())
         tried = odd + float(draft.rows.sum())
         # Misreadings of either picture explain some odd steps, and the rest are as likely a wrong label.
         unexplained = max(0.0, odd - 2 * tried * sum(1 - one.reliability for one in steps.variables))

@@ -92,7 +92,9 @@ def _hand(scopes: Scopes) -> Iterator[Candidate]:
 
 def _capacities(scopes: Scopes, goals: Mapping[str, Mapping[int, int]]) -> Iterator[Candidate]:
     steps = scopes.steps
-    loads = np.maximum(steps.loads(steps.before), steps.loads(steps.after))
+    # A load that one frame alone shows, and that no step brought about, may be a misreading.
+    loads = scopes.loads + scopes.into
+    loads = np.maximum(loads, np.minimum(steps.loads(steps.before), steps.loads(steps.after)))
     everything = Scope("", scopes.sound, {})
     most = [
         next(count for count in range(1, load.max() + 2) if scopes.never(everything, load > count))
@@ -172,7 +174,11 @@ def _sources(scopes: Scopes) -> Iterator[Candidate]:
             prior = NEAR if name == HAND else (SIBLING if name in objects else UNLIKE) if like else CAUTIOUS
             bound = [draft for draft in free if not (draft.rows & scopes.sound & there).any()]
             if name != HAND:
-                bound += [draft for draft in scopes.drafts if draft.roles > SOURCE]
+                bound += [
+                    draft
+                    for draft in scopes.drafts
+                    if any(action.arguments[SOURCE:] == (name,) for action in draft.actions)
+                ]
             if bound:
                 question = f"Nothing was ever taken from {named(name)}. Is that ruled out?"
                 yield _not_from(scopes, bound, place, prior, question * (name != HAND))

@@ -10,7 +10,7 @@ from cefito_core.domain.schema import Suspect
 from cefito_core.domain.words import key_of
 from cefito_core.learning.domain.behaviours import Behaviour, find_behaviours
 from cefito_core.learning.domain.steps import Steps
-from cefito_core.learning.domain.tables import Bools, Ints
+from cefito_core.learning.domain.tables import Bools, Floats, Ints
 from cefito_core.learning.domain.traces import UNKNOWN
 
 NONE = -1
@@ -20,12 +20,12 @@ NONE = -1
 class Replay:
     """behaviour: [steps], the one that explains a step, or that a failed step tried; else `NONE`.
 
-    odd: [steps], those that fit neither their own skill nor another.
+    odd: [steps], the chance that one shows an effect that its skill lacks, and is not just misread.
     """
 
     behaviours: list[Behaviour]
     behaviour: Ints
-    odd: Bools
+    odd: Floats
     suspects: tuple[Suspect, ...]
 
 
@@ -41,7 +41,10 @@ def replay(steps: Steps) -> Replay:
             unfit[behaviour.explains(steps, unfit)].tolist(), steps.skills[behaviour.skill]
         )
     odd = np.isin(np.arange(len(steps)), [row for row, other in looks_like.items() if not other])
-    if _forget_misreadings(steps, behaviours, odd):
+    spoiled = _spoiled(steps, behaviours, odd)
+    blame = odd * (1 - _misread(steps, spoiled))
+    if spoiled.any():
+        _forget(steps, spoiled)
         behaviours = find_behaviours(steps)
     # A step that changed nothing must not count for its skill now that its readings are forgotten.
     number = np.where(number == NONE, NONE, _assign(steps, behaviours))
@@ -53,7 +56,7 @@ def replay(steps: Steps) -> Replay:
         for step in [steps.recorded[row]]
         if other or steps.skill[row] in learned
     )
-    return Replay(behaviours, number, odd, suspects)
+    return Replay(behaviours, number, blame, suspects)
 
 
 def _assign(steps: Steps, behaviours: list[Behaviour]) -> Ints:
@@ -77,23 +80,43 @@ def _trust_names_where_hidden(steps: Steps) -> None:
                 steps.after[rows, number] = places.index(key_of(phrase.destination))
 
 
-def _forget_misreadings(steps: Steps, behaviours: list[Behaviour], odd: Bools) -> bool:
-    """Where one variable spoils a step, its reading is not trusted until a step changes it, either way."""
-    frames = np.stack([steps.before, steps.after], axis=1).reshape(2 * len(steps), -1)
-    episode, forgotten = steps.episode.repeat(2), np.zeros(frames.shape, bool)
+def _spoiled(steps: Steps, behaviours: list[Behaviour], odd: Bools) -> Bools:
+    """[steps, variables]: the one variable without which an odd step would fit its skill."""
+    spoiled = np.zeros(steps.before.shape, bool)
     for behaviour in behaviours:
         rows = np.flatnonzero(odd & (steps.skill == behaviour.skill))
         predicted = behaviour.predict(steps, steps.before[rows])
         off = (predicted != steps.after[rows]) & (steps.after[rows] != UNKNOWN)
         idle = (predicted == steps.before[rows]).all(axis=1)
         off[np.ix_(idle, list(behaviour.tables))] = True
-        for row, variable in zip(*np.nonzero(off & (off.sum(axis=1) == 1)[:, None]), strict=True):
-            runs = (
-                (np.diff(frames[:, variable], prepend=0) != 0) | (np.diff(episode, prepend=0) != 0)
-            ).cumsum()
-            forgotten[:, variable] |= np.isin(runs, runs[2 * rows[row] : 2 * rows[row] + 2])
+        spoiled[rows] |= off & (off.sum(axis=1) == 1)[:, None]
+    return spoiled
+
+
+def _misread(steps: Steps, spoiled: Bools) -> Floats:
+    """[steps]: the chance that a misreading spoiled it.
+
+    A true side effect lasts. A misreading spoils a second step when it ends, unless the episode ends first;
+    those that were seen to end tell how many of the others to expect.
+    """
+    ended = np.zeros(len(steps), bool)
+    for episode in steps.episodes():
+        for column in spoiled[episode].T:
+            rows = episode.start + np.flatnonzero(column)
+            ended[rows] |= len(rows) > 1
+    single = spoiled.any(axis=1) & ~ended
+    expected = ended.sum() * (~steps.follows).sum() / max(1, steps.follows.sum())
+    return np.asarray(ended + single * min(1.0, expected / max(1, single.sum())))
+
+
+def _forget(steps: Steps, spoiled: Bools) -> None:
+    """A reading that spoils a step is not trusted until a step changes it, either way."""
+    frames = np.stack([steps.before, steps.after], axis=1).reshape(2 * len(steps), -1)
+    episode, forgotten = steps.episode.repeat(2), np.zeros(frames.shape, bool)
+    for row, variable in zip(*np.nonzero(spoiled), strict=True):
+        runs = ((np.diff(frames[:, variable], prepend=0) != 0) | (np.diff(episode, prepend=0) != 0)).cumsum()
+        forgotten[:, variable] |= np.isin(runs, runs[2 * row : 2 * row + 2])
     steps.before[forgotten[::2]] = steps.after[forgotten[1::2]] = UNKNOWN
-    return bool(forgotten.any())
 
 
 def _carry(steps: Steps, behaviours: list[Behaviour], number: Ints) -> None:
