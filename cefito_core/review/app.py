@@ -25,7 +25,7 @@ from cefito_core.data.limits import MAX_PICTURE_BYTES
 from cefito_core.data.media.pictures import decode_picture
 from cefito_core.data.table.correcting import correct_step
 from cefito_core.data.table.outcomes import parse_outcome
-from cefito_core.errors import CefitoError, RequestError
+from cefito_core.errors import CefitoError, DataError, RequestError
 from cefito_core.review import answers
 from cefito_core.review.bundle import Bundle
 from cefito_core.review.cell import Cell, survey
@@ -68,9 +68,19 @@ def _look_again() -> None:
 
 @pages.errorhandler(CefitoError)
 @pages.errorhandler(OSError)
-def _failed(error: Exception) -> ResponseReturnValue:
+def _failed(error: Exception | str, status: int = 409) -> ResponseReturnValue:
     template = "message.html" if request.endpoint == "pages.plan" else "base.html"
-    return render_template(template, error=str(error)), 409
+    return render_template(template, error=str(error)), status
+
+
+@pages.errorhandler(413)
+def _too_large(_: Exception) -> ResponseReturnValue:
+    return _failed(f"A picture is larger than {MAX_PICTURE_BYTES >> 20} MB, the limit.", 413)
+
+
+@pages.errorhandler(500)
+def _crashed(_: Exception) -> ResponseReturnValue:
+    return _failed("This is a fault in CEFITO. The terminal that runs `cefito review` has the details.", 500)
 
 
 @pages.get("/")
@@ -112,6 +122,8 @@ def answer() -> ResponseReturnValue:
         return questions("The bundle was trained again, and no longer asks this. Nothing was changed."), 409
     try:
         answers.answer(g.bundle.folder, _table().path.parent, question, yes)
+    except DataError as error:
+        return questions(f"The answer was not saved.\n{error}"), 409
     except (CefitoError, OSError) as error:
         return questions(str(error)), 409
     return redirect(url_for(".questions", saved=question.text), 303)
@@ -144,8 +156,8 @@ def correct() -> ResponseReturnValue:
 @pages.get("/try")
 def attempt() -> str:
     episodes = g.table.dataset.episodes if _has_pictures() else ()
-    spread = episodes[:: max(1, len(episodes) // _SAMPLES)][:_SAMPLES]
-    return _page("try.html", samples=[episode.steps[0] for episode in spread])
+    recorded = [step for episode in episodes for step in episode.steps]
+    return _page("try.html", samples=recorded[:: max(1, len(recorded) // _SAMPLES)][:_SAMPLES])
 
 
 @pages.post("/try")

@@ -31,6 +31,12 @@ class Move(NamedTuple):
     start: Point | None
     end: Point
 
+    @property
+    def middle(self) -> Point:
+        """Where its number stands: nearer the start, since many moves may share an end."""
+        (x, y), (to_x, to_y) = self.start or self.end, self.end
+        return x + 0.35 * (to_x - x), y + 0.35 * (to_y - y)
+
 
 @dataclass
 class Figure:
