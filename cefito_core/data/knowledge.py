@@ -52,21 +52,28 @@ class Knowledge(BaseModel):
 
         The dataset's skills are written out already. What a skill's own entry says of a fact wins.
         """
-        spelled = {name_key(skill): skill for skill in skills}
+        spelled = spellings(skills)
         tables = {relation: dict(self.entries(relation)) for relation in RELATIONS}
-        for skill in spelled.values():
+        for skill in dict.fromkeys(spelled.values()):
             own = {name_key(fact) for table in tables.values() for fact in table.get(skill, ())}
             for relation, templates in self.templates.items():
                 facts = [
-                    spelled.get(name_key(fact), fact)
+                    fact
                     for template, patterns in templates.items()
-                    for fact in facts_for(template, patterns, skill)
+                    for text in facts_for(template, patterns, skill)
+                    for fact in [spelled.get(name_key(text), text)]
                     if name_key(fact) not in own
                     and (relation != "needs" or name_key(fact) != name_key(skill))
                 ]
                 if facts:
                     tables[relation][skill] = tuple(dict.fromkeys([*tables[relation].get(skill, ()), *facts]))
         return self.model_copy(update={str(relation): table for relation, table in tables.items()})
+
+
+def spellings(skills: Iterable[str]) -> dict[str, str]:
+    """Each skill by its `name_key`, and also by that without a final full stop."""
+    exact = {name_key(skill): skill for skill in skills}
+    return {key.removesuffix("."): skill for key, skill in exact.items()} | exact
 
 
 def arguments_of(template: str, skill: str) -> tuple[str, ...] | None:

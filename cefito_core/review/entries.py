@@ -25,7 +25,7 @@ def entries_for(schema: Schema, question: Question) -> dict[tuple[Relation, str]
     matches: dict[str, list[str]] = {}
     barred: Barred = defaultdict(set)
     for name, facts in asked.items():
-        keys = list(_templates(actions[name])) if facts and actions[name].demonstrated else []
+        keys = list(templates_of(actions[name])) if facts and actions[name].demonstrated else []
         for key in set(keys).difference(matches):
             matches[key] = [other for other in actions if arguments_of(key, other)]
         for fact in facts:
@@ -61,7 +61,7 @@ def _barred(schema: Schema, text: str) -> tuple[Barred, Barred]:
     return {name: facts & always[name] for name, facts in asked.items()}, always
 
 
-def _templates(action: Action) -> Iterator[str]:
+def templates_of(action: Action) -> Iterator[str]:
     """Its name with `*` for some of its arguments, the widest first."""
     for count in range(len(action.words), 0, -1):
         for words in itertools.combinations(action.words, count):

@@ -11,6 +11,7 @@ from cefito_core.domain.schema import Action, Effect, Evidence, Operator, Precon
 from cefito_core.planning.audit import Entry
 from cefito_core.planning.facts.explain import listed
 from cefito_core.review.bundle import Bundle
+from cefito_core.review.entries import templates_of
 from cefito_core.review.table import Table
 
 _STEPS_SHOWN = 4
@@ -50,9 +51,7 @@ def cards(bundle: Bundle, table: Table | None) -> list[Card]:
         shown = [skills[name] for name in names if name in skills]
         found.append(
             Card(
-                " ".join("…" if word == "_" else word for word in operator.template.split())
-                if names[1:]
-                else best.name,
+                next(templates_of(best), operator.template) if names[1:] else best.name,
                 _sentence(schema, operator, best),
                 shown,
                 len(names) - len(shown),

@@ -214,3 +214,16 @@ def test_what_an_editor_saved_meanwhile_is_not_overwritten(file):
     with pytest.raises(DataError, match="another program"):
         draft.save()
     assert file.read_text() == "# begun anew\n"
+
+
+def test_a_skill_may_be_named_without_its_full_stop(file):
+    file.write_text(
+        "needs: {put * in the box: [open the box, wash *]}\nregardless_of: {open the box: wash a}"
+    )
+    draft = Draft(file, ["Put a in the box.", "Open the box.", "Wash a."])
+    assert draft.knowledge().needs == {"Put a in the box.": ("Open the box.", "Wash a.")}
+    draft.declare("not_while", "Open the box.", ["Wash a."])
+    assert (draft.knowledge().regardless_of, draft.knowledge().not_while) == (
+        {},
+        {"Open the box.": ("Wash a.",)},
+    )

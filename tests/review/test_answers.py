@@ -9,6 +9,7 @@ from cefito_core.data.table.reading import read_dataset
 from cefito_core.review import answers
 from cefito_core.review.app import create_app
 from cefito_core.review.bundle import Bundle
+from cefito_core.review.entries import entries_for
 from tests.review.workshop import DOOR, JIG, NOTES, NUT, VALVE
 
 
@@ -44,6 +45,27 @@ def test_yes_binds_every_skill_that_the_question_is_about_and_can_be_taken_back(
         assert say(client, JIG, answer).status_code == 303
         assert second_parts() == expected
     assert workshop.skills.read_text().startswith(NOTES)
+
+
+def test_yes_is_one_line_for_a_template_and_so_binds_a_pairing_that_was_never_demonstrated(client, workshop):
+    say(client, JIG, "yes")
+    (template,) = {key for table in read_dataset(workshop.data).knowledge.templates.values() for key in table}
+    assert template == "move * to jig"
+    assert (
+        "move screw to jig"
+        in read_manifest(workshop.bundle).knowledge.expanded(["move screw to jig"]).not_while
+    )
+
+
+def test_a_bundle_that_is_replaced_during_an_answer_is_not_overwritten(client, workshop, monkeypatch):
+    def replace_meanwhile(*arguments):
+        reseal(workshop.bundle, amended(read_manifest(workshop.bundle), Knowledge(costs={"open valve": 7})))
+        return entries_for(*arguments)
+
+    monkeypatch.setattr(answers, "entries_for", replace_meanwhile)
+    assert "another program" in say(client, VALVE, "no").text
+    assert read_manifest(workshop.bundle).knowledge.costs == {"open valve": 7}
+    assert workshop.skills.read_text() == NOTES
 
 
 def test_a_missing_skills_file_is_made_only_by_an_answer_that_holds(client, workshop):

@@ -43,6 +43,13 @@ def test_relabelling_a_step_that_was_left_out_brings_it_back(client, workshop):
     assert workshop.table.read_text().endswith("tuesday,close valve,tuesday3.png,tuesday4.png,\n")
 
 
+def test_a_doubtful_step_stays_on_the_page_when_its_neighbour_is_relabelled(client, workshop):
+    edit(
+        workshop, lambda lines: [line.replace("open valve,tuesday0", "open door,tuesday0") for line in lines]
+    )
+    assert shown_step(client)["line"] == "11"
+
+
 def test_any_step_can_be_looked_up_by_its_line(client):
     assert "Line 3, episode monday" in client.get("/steps?line=3").text
     assert "Line 99 holds no step" in client.get("/steps?line=99").text

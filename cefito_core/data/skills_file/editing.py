@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from cefito_core.data.knowledge import KNOWLEDGE_NAME, RELATIONS, Knowledge, Relation
+from cefito_core.data.knowledge import KNOWLEDGE_NAME, RELATIONS, Knowledge, Relation, spellings
 from cefito_core.data.names import name_key
 from cefito_core.data.problems import Problem
 from cefito_core.data.skills_file import splicing
@@ -32,7 +32,7 @@ class Draft:
 
     def __init__(self, file: Path, skills: Sequence[str]) -> None:
         self._file, self._skills = file, skills
-        self._saved = self._on_disk()
+        self._spelled, self._saved = spellings(skills), self._on_disk()
         if self._saved:
             read_knowledge(file, skills)
         try:
@@ -59,8 +59,8 @@ class Draft:
         self.take_back(skill, facts, [other for other in RELATIONS if other != relation])
         root, part, entry = self._find(relation, skill)
         if entry:
-            listed = {name_key(item.value) for item in splicing.items_of(entry[1])}
-            if new := [fact for fact in facts if name_key(fact) not in listed]:
+            listed = {self._key(item.value) for item in splicing.items_of(entry[1])}
+            if new := [fact for fact in facts if self._key(fact) not in listed]:
                 self._text = splicing.extended(self._text, entry[1], new)
         elif part:
             self._text = splicing.with_items(self._text, part[1], [skill], facts)
@@ -68,10 +68,12 @@ class Draft:
             self._text = splicing.with_items(self._text, root, [relation, skill], facts)
 
     def take_back(self, skill: str, facts: Sequence[str], relations: Sequence[Relation] = RELATIONS) -> None:
-        gone = set(map(name_key, facts))
+        gone = set(map(self._key, facts))
         for relation in relations:
             while entry := self._find(relation, skill)[2]:
-                item = next((one for one in splicing.items_of(entry[1]) if name_key(one.value) in gone), None)
+                item = next(
+                    (one for one in splicing.items_of(entry[1]) if self._key(one.value) in gone), None
+                )
                 if item is None:
                     break
                 self._text = splicing.without_item(self._text, entry, item)
@@ -85,6 +87,9 @@ class Draft:
                 raise DataError(f"{self._file} was saved by another program just now. Try again.")
             if self._file.exists():
                 shutil.copymode(self._file, draft)
+
+    def _key(self, name: str) -> str:
+        return self._spelled.get(name_key(name), name_key(name))
 
     def _on_disk(self) -> bytes:
         return self._file.read_bytes() if self._file.exists() else b""
@@ -101,7 +106,7 @@ class Draft:
         return (
             root if isinstance(root, yaml.MappingNode) else None,
             part,
-            _pair(part[1], name_key, skill) if part else None,
+            _pair(part[1], self._key, skill) if part else None,
         )
 
 

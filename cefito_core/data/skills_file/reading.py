@@ -17,6 +17,7 @@ from cefito_core.data.knowledge import (
     Knowledge,
     Relation,
     arguments_of,
+    spellings,
 )
 from cefito_core.data.names import clean_name, name_key, suggest
 from cefito_core.data.problems import Problem
@@ -109,7 +110,8 @@ def _words(name: str) -> list[str]:
 class _Reader:
     def __init__(self, file: str, skills: Sequence[str], errors: list[Problem]) -> None:
         self._file = file
-        self._skills = {name_key(skill): skill for skill in skills}
+        self._skills = spellings(skills)
+        self._names = list(skills)
         self._words = {word for skill in skills for word in _words(skill)}
         self._errors = errors
         self._parts: dict[str, yaml.Node] = {}
@@ -137,7 +139,7 @@ class _Reader:
             not_while=own["not_while"],
             regardless_of=own["regardless_of"],
             templates=templates,
-        ).expanded(self._skills.values())
+        ).expanded(self._names)
         self._find_contradictions(knowledge)
         return knowledge
 
@@ -222,9 +224,9 @@ class _Reader:
         return name_key(text) not in self._skills and bool(PLACEHOLDER.search(text))
 
     def _template(self, node: yaml.Node, text: str) -> str:
-        if any(arguments_of(text, skill) for skill in self._skills.values()):
+        if any(arguments_of(text, skill) for skill in self._names):
             return text
-        self._fault(node, f"no skill matches the template {text!r}. {suggest(text, self._skills.values())}")
+        self._fault(node, f"no skill matches the template {text!r}. {suggest(text, self._names)}")
         return ""
 
     def _text(self, node: yaml.Node) -> str:
@@ -237,7 +239,7 @@ class _Reader:
         if name_key(text) in self._skills:
             return self._skills[name_key(text)]
         if text and not or_itself:
-            self._fault(node, f"no step has the skill {text!r}. {suggest(text, self._skills.values())}")
+            self._fault(node, f"no step has the skill {text!r}. {suggest(text, self._names)}")
             return ""
         return text
 
