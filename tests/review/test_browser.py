@@ -135,7 +135,7 @@ def test_a_doubtful_step_is_relabelled_failed_or_left_out(page, workshop):
     assert page.texts("nav .count") == ["3", "1"]
     page.submit("Line 11", "Relabel")
     assert row() == "tuesday,close valve,tuesday3.png,tuesday4.png"
-    assert page.texts("nav .count") == ["3"]
+    assert (page.texts("nav .count"), page.texts(".step .tag")) == (["3"], ["relabelled"])
     for button, outcome in (("Mark as failed", "failed"), ("Leave out", "left out"), ("Keep", "")):
         page.submit("Line 11", button)
         assert row() == f"tuesday,close valve,tuesday3.png,tuesday4.png,{outcome}"
