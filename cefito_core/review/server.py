@@ -6,8 +6,8 @@ import logging
 import os
 from typing import Any
 
-import waitress
 from flask import Flask, Response, abort, request
+from waitress.server import create_server
 
 from cefito_core.errors import CefitoError
 
@@ -27,7 +27,7 @@ def listen(app: Flask, port: int) -> Any:
     """A server that is bound to loopback, for the caller to `run`. Port 0 is any free one."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A page of pictures always queues.
     try:
-        return waitress.create_server(app, host=LOOPBACK, port=port)
+        return create_server(app, host=LOOPBACK, port=port)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise CefitoError(

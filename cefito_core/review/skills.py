@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from cefito_core.data.episodes import Step
-from cefito_core.domain.grounding import bind
+from cefito_core.domain.grounding import Grounder, bind
 from cefito_core.domain.schema import Action, Effect, Evidence, Operator, Precondition, Schema
 from cefito_core.planning.audit import Entry
 from cefito_core.planning.facts.explain import listed
@@ -18,12 +19,16 @@ _STEPS_SHOWN = 4
 
 
 class Condition(NamedTuple):
-    """standing: declared, learned, in doubt or habit. skills: those that it binds, if not all."""
+    """standing: declared, learned, in doubt or habit. skills: those that it binds, if not all.
+
+    lifted_for: those that the user freed of it, while it still binds others.
+    """
 
     text: str
     standing: str
     evidence: Evidence
     skills: list[str]
+    lifted_for: list[str]
     steps: list[Step]
 
 
@@ -43,7 +48,7 @@ def cards(bundle: Bundle, table: Table | None) -> list[Card]:
     skills, schema = {one["name"]: one for one in bundle.report["skills"]}, bundle.manifest.cell
     if schema is None:
         return [Card(name, "", [one], 0, [], _example(table, name, None)) for name, one in skills.items()]
-    found = []
+    found, grounder = [], Grounder(schema)
     for operator in schema.operators:
         names = list(dict.fromkeys(action.name for action in operator.actions))
         best = max(operator.actions, key=lambda action: action.examples)
@@ -55,7 +60,7 @@ def cards(bundle: Bundle, table: Table | None) -> list[Card]:
                 _sentence(schema, operator, best),
                 shown,
                 len(names) - len(shown),
-                _conditions(operator, table),
+                _conditions(grounder, operator, table),
                 _example(table, best.name, starts or None),
             )
         )
@@ -109,25 +114,32 @@ def _change(schema: Schema, effect: Effect, action: Action) -> str:
     return f"“{variable.name}” has gone {turns}"
 
 
-def _conditions(operator: Operator, table: Table | None) -> list[Condition]:
+def _conditions(grounder: Grounder, operator: Operator, table: Table | None) -> list[Condition]:
     """One sentence may stand for several preconditions: reaching into a box is putting in and taking out."""
     bound: dict[Precondition, list[str]] = {one: [] for one in operator.preconditions}
+    freed: dict[str, list[str]] = defaultdict(list)
     names = {action.name for action in operator.actions}
     for action in operator.actions:
         for one in action.preconditions:
             bound.setdefault(one, []).append(action.name)
-    found = [
-        Condition(
-            one.text or _barring(one),
-            _standing(one),
+        waived = grounder.waived(operator, action)
+        for one in operator.preconditions if waived else ():
+            if not waived.isdisjoint(grounder.situations(operator, action, one)):
+                freed[one.text or _barring(one)].append(action.name)
+    found: dict[tuple[str, str], Condition] = {}
+    for one, skills in bound.items():
+        text, standing = one.text or _barring(one), _standing(one)
+        lifted = [] if one.evidence.declared else list(dict.fromkeys(freed[text]))
+        everywhere = set(lifted) == names
+        found[text, standing] = Condition(
+            text,
+            "habit" if everywhere else standing,
             one.evidence,
             [] if set(skills) == names else list(dict.fromkeys(skills)),
+            [] if everywhere or one.lifted else lifted,
             _steps(table, operator, one.evidence),
         )
-        for one, skills in bound.items()
-    ]
-    distinct = {(one.text, one.standing): one for one in found}
-    return sorted(distinct.values(), key=lambda one: (not one.evidence.declared, -one.evidence.certainty))
+    return sorted(found.values(), key=lambda one: (not one.evidence.declared, -one.evidence.certainty))
 
 
 def _standing(precondition: Precondition) -> str:

@@ -65,7 +65,9 @@ def _moves(
         skills = [skill for skill in domain.skills if skill.name == name]
         skill = next((one for one in skills if domain.can_start(state, one)), skills[0])
         before, state = state, domain.predict(state, skill)
-        sources, ends, fixtures = [], [], []
+        sources: list[Place] = []
+        ends: list[Place] = []
+        fixtures = []
         for thing, (old, new) in enumerate(zip(before, state, strict=True)):
             kind, value = domain.things[thing].kind, domain.facts[new].value
             if old == new:

@@ -8,7 +8,6 @@ import threading
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.expected_conditions import staleness_of
 from selenium.webdriver.support.wait import WebDriverWait
 from waitress import wasyncore
 
@@ -60,9 +59,9 @@ class Page:
 
     def submit(self, card, button):
         (found,) = (one for one in self.all(".card") if card in one.text)
+        self.browser.execute_script("window.old = true")
         found.find_element(By.XPATH, f".//button[starts-with(., '{button}')]").click()
-        self.wait(staleness_of(found))
-        self.wait(lambda browser: browser.execute_script("return document.readyState") == "complete")
+        self.wait(lambda one: one.execute_script("return !window.old && document.readyState == 'complete'"))
 
     def answer(self):
         """Of the page `Try`."""

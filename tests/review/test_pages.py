@@ -3,7 +3,11 @@ import io
 import itertools
 
 import pytest
+from markupsafe import Markup
 
+from cefito_core.bundle.amending import amended
+from cefito_core.bundle.folder import read_manifest, reseal
+from cefito_core.data.knowledge import Knowledge
 from cefito_core.planning.facts.looking import Mark
 from cefito_core.review.app import create_app
 from cefito_core.review.labels import labels_for
@@ -19,6 +23,25 @@ def test_every_page_opens_for_a_stored_bundle_without_its_dataset(name):
     skills = html.unescape(client.get("/skills").text)
     assert all(skill in skills for skill in client.application.config["BUNDLE"].manifest.actions)
     assert "--data DATA" in skills
+
+
+def test_a_settled_condition_says_for_which_skills_it_was_lifted(client, workshop):
+    manifest = read_manifest(workshop.bundle)
+    move, *others = manifest.cell.operators
+    settled = tuple(one.model_copy(update={"question": ""}) for one in move.preconditions)
+    operators = (move.model_copy(update={"preconditions": settled}), *others)
+    manifest = manifest.model_copy(update={"cell": manifest.cell.model_copy(update={"operators": operators})})
+
+    def shown(template):
+        knowledge = Knowledge(templates={"regardless_of": {template: ("open door",)}})
+        reseal(workshop.bundle, amended(manifest, knowledge))
+        (line,) = (text for text in client.get("/skills").text.split("<summary>") if "must be open" in text)
+        return Markup(line.partition("</summary>")[0]).striptags()
+
+    assert shown("move bolt to *") == (
+        "learned The door must be open. You lifted it for “move bolt to table”, “move bolt to jig”."
+    )
+    assert shown("move * to *") == "habit The door must be open."
 
 
 def test_a_picture_beyond_the_limit_is_a_clear_error(client):
