@@ -25,6 +25,11 @@ def find_peaks(heat: NDArray[np.float32], lowest: float = _LOWEST) -> NDArray[np
     return np.array(peaks).reshape(-1, 3)
 
 
+def best_of_each_camera(peaks: NDArray[np.float64], camera_of: NDArray[np.int64]) -> NDArray[np.float64]:
+    """peaks: the best first. camera_of: [columns]."""
+    return peaks[np.unique(camera_of[np.rint(peaks[:, 0]).astype(int)], return_index=True)[1]]
+
+
 def _offset(line: NDArray[np.float32], at: int) -> float:
     """From the highest cell to the top of the bell through it and its neighbours."""
     if not 0 < at < len(line) - 1:

@@ -14,7 +14,7 @@ from cefito_core.perception.alignment import Aligned, View, swapped_cameras
 from cefito_core.perception.belief import Belief, Disturbance
 from cefito_core.perception.interpreter import Flags, Floats, Interpreter
 from cefito_core.perception.palette import FINE, Palette, colours_of, owners_of, shrunk
-from cefito_core.perception.peaks import EXPECTED, find_peaks
+from cefito_core.perception.peaks import EXPECTED, best_of_each_camera, find_peaks
 from cefito_core.perception.scene import CELL, Crop, Scene
 
 WORKSPACE = "workspace"  # the name of the array that marks the cells where skills work
@@ -35,6 +35,7 @@ class Reader:
         self._views = views_of(arrays)
         self._palette = Palette.from_arrays(arrays) if self._views else None
         self._lefts = np.cumsum([0, *self.scene.widths])
+        self._camera_of = np.repeat(np.arange(len(self.scene.widths)), self.scene.widths)
 
     def perceive(self, views: Sequence[Array]) -> Belief:
         if not self._views:
@@ -74,6 +75,8 @@ class Reader:
     def _strange_cells(self, strip: Array, maps: Array) -> Flags:
         assert self._palette is not None
         colours, peaks = colours_of(shrunk(strip)), [find_peaks(heat, EXPECTED) for heat in maps[:-1]]
+        for number, kind in enumerate(self.scene.kinds):  # a second one of a single object is a stranger
+            peaks[number] = peaks[number] if kind.counts else best_of_each_camera(peaks[number], self._camera_of)
         owners = owners_of(peaks, [kind.reach for kind in self.scene.kinds], colours.shape[:2])
         strange = self._palette.strange(colours, owners)
         return np.asarray(strange.reshape(self.scene.rows, FINE, -1, FINE).any(axis=(1, 3)))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cefito_core.perception.scene import Region
 
 _INSIDE = 8.0  # the log odds of belonging, up to half the margin; they are 0 at its end
+_NEARER = 0.4  # of the way from one region to the next, where its margin ends at the latest
 
 
 class Regions:
@@ -27,6 +28,9 @@ class Regions:
             -1, 2
         )
         self.areas = sizes[:, 0] + sizes[:, 1] * self._margins + np.pi * self._margins**2
+        inside = self.distances(self._corners) == 0
+        overlaps = np.logical_or.reduceat(inside, self._starts) if len(regions) else inside
+        self._rivals = ~(overlaps | overlaps.T | np.eye(len(regions), dtype=bool))
 
     def distances(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """[points, 2] to [points, regions]: how far outside each outline they lie."""
@@ -45,4 +49,9 @@ class Regions:
 
     def odds(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """[points, 2] to [points, regions]: of lying in each region, against lying beside it."""
-        return np.exp(_INSIDE * (2 * (1 - self.distances(points) / self._margins)).clip(-10, 1))
+        distances = self.distances(points)
+        # A point that lies outside two regions must be clearly nearer to one of them.
+        outside = np.where(distances > 0, distances, np.inf)[:, None]
+        other = np.where(self._rivals, outside, np.inf).min(axis=2, initial=np.inf)
+        margins = np.minimum(self._margins, _NEARER * (distances + other))
+        return np.exp(_INSIDE * (2 * (1 - distances / margins)).clip(-10, 1))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cefito_core.learning.perception.kinds import SAME_SPOT, Candidate
 from cefito_core.learning.perception.sightings import Sighting
 from cefito_core.learning.perception.steps import NONE, Floats, Ints, Steps, Stretch
-from cefito_core.perception.peaks import SHOWS, find_peaks
+from cefito_core.perception.peaks import SHOWS, best_of_each_camera, find_peaks
 
 _STILL_THERE = 0.25  # of an object's energy when it was sighted; a tinted lid leaves more, an opaque one less
 _UNSURE = 0.05  # the weight of a cell that may hold the object unmarked
@@ -122,10 +122,6 @@ def _merged(offers: Floats) -> Floats:
         spots.append([*centre, np.fmax.reduce(offers[same, 2]), offers[same, 3].sum()])
         offers = offers[~same]
     return np.array(sorted(spots, key=lambda spot: -spot[3]))[:, :3]
-
-
-def best_of_each_camera(points: Floats, camera_of: Ints) -> Floats:
-    return points[np.unique(camera_of[np.rint(points[:, 0]).astype(int)], return_index=True)[1]]
 
 
 def _is_near(one: Floats, other: Floats) -> bool:

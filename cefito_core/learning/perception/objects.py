@@ -12,10 +12,10 @@ from torch import Tensor
 from cefito_core.learning.perception.detector import Detector, Trainer
 from cefito_core.learning.perception.fitting import train
 from cefito_core.learning.perception.kinds import SAME_SPOT, Candidate, others_stay
-from cefito_core.learning.perception.marks import best_of_each_camera, from_maps, from_sightings
+from cefito_core.learning.perception.marks import from_maps, from_sightings
 from cefito_core.learning.perception.sightings import Sighting
 from cefito_core.learning.perception.steps import Flags, Floats, Ints, Steps
-from cefito_core.perception.peaks import SHOWS, find_peaks
+from cefito_core.perception.peaks import SHOWS, best_of_each_camera, find_peaks
 
 
 @dataclass(frozen=True)
