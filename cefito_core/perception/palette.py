@@ -17,10 +17,9 @@ from cefito_core.perception.scene import CELL
 
 Colours = NDArray[np.float32]
 Flags = NDArray[np.bool_]
-Owners = NDArray[np.int16]
 
 FINE = 4  # pixels of the small picture to a side of a cell
-NOBODY = -1
+_SHARED = 1.4  # a pixel may belong to any object that is at most so many times as far as the nearest
 _SQUARE = np.ones((3, 3), np.uint8)
 _SHADE = 0.5, 0.2  # how much darker, and brighter, a surface may be; as logarithms
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 32)
@@ -45,23 +44,21 @@ def unlikeness(colours: Colours, known: NDArray[np.floating]) -> Colours:
 
 
 def solid(marked: Flags) -> Flags:
-    """Without what is thin, like an edge that has shifted. Stripes of which most are marked stay."""
+    """Without what is thin, like an edge that has shifted. Stripes stay."""
     pixels = marked.view(np.uint8)
     return np.asarray(
-        (cv2.erode(pixels, _SQUARE) > 0) | (cv2.boxFilter(pixels, -1, (5, 5), normalize=False) > 17)
+        (cv2.erode(pixels, _SQUARE) > 0) | (cv2.boxFilter(pixels, -1, (7, 7), normalize=False) > 24)
     )
 
 
-def owners_of(peaks: Sequence[NDArray[np.float64]], reaches: Sequence[float], shape: Sequence[int]) -> Owners:
-    """For each pixel of the small picture, the kind of the nearest object within reach, or `NOBODY`."""
-    owners, nearest = np.full(shape, NOBODY, np.int16), np.ones(shape, np.float32)
+def owners_of(peaks: Sequence[NDArray[np.float64]], reaches: Sequence[float], shape: Sequence[int]) -> Flags:
+    """[kinds, rows, columns]: the pixels of the small picture that may show an object of each kind."""
+    away = np.full((len(peaks), *shape), np.inf, np.float32)
     down, across = ((np.arange(size, dtype=np.float32) + 0.5) / FINE - 0.5 for size in shape)
-    for kind, (points, reach) in enumerate(zip(peaks, reaches, strict=True)):
+    for squares, points, reach in zip(away, peaks, reaches, strict=True):
         for x, y in points[:, :2].astype(np.float32):
-            away = ((down[:, None] - y) ** 2 + (across - x) ** 2) / reach**2
-            owners[away < nearest] = kind
-            np.minimum(nearest, away, out=nearest)
-    return owners
+            np.minimum(squares, ((down[:, None] - y) ** 2 + (across - x) ** 2) / reach**2, out=squares)
+    return np.asarray(away <= np.minimum(_SHARED**2 * away.min(axis=0, initial=np.inf), 1))
 
 
 @dataclass(frozen=True)
@@ -70,21 +67,23 @@ class Palette:
 
     roaming: [n, 3], those of what moves about, such as the arm. home: [rows, columns], where that was.
     carried: [kinds, n, 3], those of the objects. limit: the unlikeness from which a colour is another.
+    varied: [rows, columns], where any colour may come, as in a bay that holds another crate each time.
     """
 
     local: NDArray[np.float16]
     roaming: Colours
     home: Flags
     carried: Colours
+    varied: Flags
     limit: float
 
-    def strange(self, colours: Colours, owners: Owners) -> Flags:
+    def strange(self, colours: Colours, owners: Flags) -> Flags:
         """[rows, columns]: the middles of the strange patches."""
         usual = self.local[:, :, 0].astype(np.float32)
-        new = unlikeness(colours, usual) > self.limit
+        new = (unlikeness(colours, usual) > self.limit) & ~self.varied
         self._excuse(new, new, colours, self.local[new])
-        owned = new & (owners != NOBODY)
-        self._excuse(new, owned, colours, self.carried[owners[owned]])
+        for owned, known in zip(owners, self.carried, strict=True):
+            self._excuse(new, new & owned, colours, known)
         if solid(new).any():
             # The arm may reach anywhere, but it does not come apart.
             differs = np.abs(colours - usual).max(axis=2) > self.limit / 2
@@ -100,5 +99,5 @@ class Palette:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Palette:
-        local, roaming, home, carried, limit = (arrays[f"palette.{field.name}"] for field in fields(cls))
-        return cls(local, roaming, home, carried, float(limit))
+        stored = {field.name: arrays[f"palette.{field.name}"] for field in fields(cls)}
+        return cls(limit=float(stored.pop("limit")), **stored)

@@ -85,7 +85,7 @@ class Reader:
         for camera, part in enumerate(np.split(strange, self._lefts[1:-1], axis=1)):
             if part.mean() > _WIDESPREAD:
                 return self._of_camera(camera, "")
-        rows, columns = np.nonzero(strange & self._workspace)
+        rows, columns = np.nonzero(strange & (self._workspace | self._on_towers(belief)))
         if not len(rows):
             return None
         assert belief.positions is not None
@@ -104,6 +104,15 @@ class Reader:
             " ".join(filter(None, where)) or "middle",
             tuple(np.flatnonzero(touched).tolist()),
         )
+
+    def _on_towers(self, belief: Belief) -> Flags:
+        """The cells where one more object would stand, also higher than any did in training."""
+        cells = np.zeros(self._workspace.shape, np.uint8)
+        if self.scene.stacking and belief.positions is not None:
+            above = belief.positions[belief.probabilities > 0.5] + np.mean(self.scene.stacking.outline, axis=0)
+            for x, y in np.rint(above).astype(int).tolist():
+                cv2.circle(cells, (x, y), 2, 1, -1)
+        return cells > 0
 
     def _in_pictures(self, cells: Floats) -> Floats:
         """[n, 2] in cells of the strip to [n, 3]: the camera, and shares of its aligned picture."""

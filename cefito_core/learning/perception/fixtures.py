@@ -18,6 +18,7 @@ from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps, at_m
 
 _LEAST_SPREAD = 0.11  # new states are read less well than episodes that repeat the same jobs
 _READABLE = 0.85  # the share of frames, from episodes left out, that must be read as they were marked
+_SMOOTHING = 1.3  # cells
 _AMPLE = 40  # changes
 _TWINS = 0.87  # the cosine from which two changes are the same
 _MOST_POSITIONS = 4  # of a toggle
@@ -133,24 +134,31 @@ class FixtureFinder:
 
     def _fitted(self, cells: Flags, shown: Ints, skills: frozenset[int], sets: bool) -> FoundFixture:
         trust, episode = self._trust(cells, shown), self._steps.frame_episode
-        features = self._features(cells) * trust
+        blend = self._blend(cells) * trust
+        features = (blend @ self._grids[:, cells].float()).flatten(1)
         ridge = fit_ridge(features, shown, episode)
         # What the other episodes plainly contradict was marked by a misnamed step.
         wrong = (ridge.outputs.argmax(axis=1) != shown) & (ridge.outputs.max(axis=1) > 0.8) & (shown != NONE)
         if wrong.any() and all(wrong[shown == look].mean() < 0.2 for look in range(shown.max() + 1)):
             ridge = fit_ridge(features, np.where(wrong, NONE, shown), episode)
-        return FoundFixture(cells, shown, skills, sets, ridge._replace(weight=ridge.weight * trust))
+        weight = blend.T @ ridge.weight.unflatten(1, (len(blend), -1))
+        return FoundFixture(cells, shown, skills, sets, ridge._replace(weight=weight.flatten(1)))
+
+    def _blend(self, cells: Flags) -> Tensor:
+        """[cells, cells]: mixes each with its neighbours, since a look may lie a little elsewhere next time."""
+        if self._changes.shape[0] == 1:
+            return torch.eye(int(cells.sum()))
+        at = torch.from_numpy(np.argwhere(cells.reshape(self._changes.shape))).float()
+        return torch.exp(-0.5 * (torch.cdist(at, at) / _SMOOTHING) ** 2) + torch.eye(len(at))
 
     def _trust(self, cells: Flags, shown: Ints) -> Tensor:
-        """A weight for each feature: low in cells that other things change too, and may cover next time."""
+        """A weight for each cell: low in those that other things change too, and may cover next time."""
         changed = _changed(shown, self._steps)[self._changes.sample]
         energy = self._changes.energy[:, cells]
         if changed.all() or not changed.any():
-            return torch.ones(energy.shape[1] * self._grids.shape[2])
+            return torch.ones(energy.shape[1])
         own, other = energy[changed].mean(axis=0), np.quantile(energy[~changed], 0.98, axis=0)
-        return (
-            torch.from_numpy(own / (own + 2 * other + 1e-9)).float().repeat_interleave(self._grids.shape[2])
-        )
+        return torch.from_numpy(own / (own + 2 * other + 1e-9)).float()
 
     def _features(self, cells: Flags) -> Tensor:
         return self._grids[:, cells].flatten(1).float()

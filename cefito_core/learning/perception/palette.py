@@ -10,48 +10,52 @@ from scipy import ndimage
 
 from cefito_core.learning.perception.cell import Cell
 from cefito_core.learning.perception.steps import Flags, Steps, at_most
-from cefito_core.perception.palette import (
-    FINE,
-    NOBODY,
-    Colours,
-    Owners,
-    Palette,
-    colours_of,
-    owners_of,
-    unlikeness,
-)
+from cefito_core.perception.palette import FINE, Colours, Palette, colours_of, owners_of, unlikeness
 
 _LOCAL, _CARRIED, _ROAMING = 8, 24, 64  # colours of each pixel, of each kind, and of what moves about
 _FITTED_FRAMES, _CHECKED_FRAMES = 150, 50
 _MOST_PIXELS = 10_000
 _LIMITS = 0.08 * 1.3 ** np.arange(12)
+_VARIED = 0.05  # of the pixels of a fixture
 _FALSE_ALARMS = 0.03  # the share of other episodes' frames that may seem strange at the next lower limit
 
 
 def fit_palette(pictures: NDArray[np.uint8], steps: Steps, cell: Cell) -> Palette:
     """pictures: [frames, rows, columns, 3], as `shrunk` gives them."""
     found, reaches = cell.objects.found if cell.objects else (), [kind.reach for kind in cell.scene.kinds]
-    fixed, workspace = (
-        _fixtures_pixels(pictures, steps, cell),
-        np.kron(cell.workspace, np.ones((FINE, FINE), bool)),
-    )
+    fixed, workspace = _fixtures_pixels(pictures, steps, cell), _in_pixels(cell.workspace)
 
-    def shown(chosen: Flags, most: int) -> tuple[Colours, Owners]:
+    def shown(chosen: Flags, most: int) -> tuple[Colours, Flags]:
         frames = at_most(np.flatnonzero(chosen), most)
         owners = [owners_of([kind.peaks[frame] for kind in found], reaches, fixed.shape) for frame in frames]
         return colours_of(pictures[frames]), np.array(owners)
 
+    varied = np.zeros_like(fixed)
+    for fixture in cell.fixtures:
+        own = _in_pixels(fixture.cells.reshape(cell.workspace.shape))
+        looks = (shown(fixture.shown == look, _CHECKED_FRAMES) for look in range(fixture.shown.max() + 1))
+        if any(_varies(colours[:, own], ~owners.any(axis=1)[:, own]) for colours, owners in looks):
+            varied |= ndimage.binary_dilation(own, iterations=2 * FINE)
+
     checked, level = steps.frame_episode % 4 == 1, 0
     if checked.any():
-        trial = _palette(*shown(~checked, _FITTED_FRAMES), fixed, len(found))
+        trial = _palette(*shown(~checked, _FITTED_FRAMES), fixed, varied)
         alarms = frames = list(zip(*shown(checked, _CHECKED_FRAMES), strict=True))
         while len(alarms) > _FALSE_ALARMS * len(frames) and level < len(_LIMITS) - 1:
-            alarms = [
-                one for one in alarms if replace(trial, limit=_LIMITS[level]).strange(*one)[workspace].any()
-            ]
-            level += 1
-    palette = _palette(*shown(np.ones_like(checked), _FITTED_FRAMES), fixed, len(found))
+            trial = replace(trial, limit=_LIMITS[level])
+            alarms, level = [one for one in alarms if trial.strange(*one)[workspace].any()], level + 1
+    palette = _palette(*shown(np.ones_like(checked), _FITTED_FRAMES), fixed, varied)
     return replace(palette, limit=float(_LIMITS[level]))
+
+
+def _in_pixels(cells: Flags) -> Flags:
+    return cells.repeat(FINE, axis=0).repeat(FINE, axis=1)
+
+
+def _varies(colours: Colours, bare: Flags) -> bool:
+    """Whether most frames of one look [frames, pixels, 3] are unlike their median in many pixels."""
+    unusual = (unlikeness(colours, np.median(colours, axis=0)) > _LIMITS[0]) & bare
+    return bool(np.median(unusual.mean(axis=1)) > _VARIED)
 
 
 def _fixtures_pixels(pictures: NDArray[np.uint8], steps: Steps, cell: Cell) -> Flags:
@@ -64,24 +68,25 @@ def _fixtures_pixels(pictures: NDArray[np.uint8], steps: Steps, cell: Cell) -> F
     return np.asarray(ndimage.binary_dilation(fixed))
 
 
-def _palette(colours: Colours, owners: Owners, fixed: Flags, kinds: int) -> Palette:
-    """colours: [frames, rows, columns, 3]. owners: [frames, rows, columns]."""
-    bare = owners == NOBODY
-    bare |= ~bare.any(axis=0)
+def _palette(colours: Colours, owners: Flags, fixed: Flags, varied: Flags) -> Palette:
+    """colours: [frames, rows, columns, 3]. owners: [frames, kinds, rows, columns]."""
+    claims = owners.sum(axis=1, dtype=np.uint8)
+    bare = (claims == 0) | claims.all(axis=0)
     middle = np.sort(np.where(bare[..., None], colours, np.inf), axis=0)
     local = [np.take_along_axis(middle, bare.sum(axis=0)[None, ..., None] // 2, axis=0)[0]]
     off = unlikeness(colours, local[0])
     changed = np.array([ndimage.binary_erosion(frame, np.ones((3, 3))) for frame in off > _LIMITS[0]])
-    roaming, off = changed & (owners == NOBODY) & ~fixed, off * bare
+    roaming, off = changed & (claims == 0) & ~fixed & ~varied, off * bare
     while len(local) < _LOCAL:
         local.append(np.take_along_axis(colours, off.argmax(axis=0)[None, ..., None], axis=0)[0])
         np.minimum(off, unlikeness(colours, local[-1]), out=off)
-    carried = np.array([_spanning(colours[changed & (owners == kind)], _CARRIED) for kind in range(kinds)])
+    carried = [_spanning(colours[changed & (claims == 1) & own], _CARRIED) for own in owners.swapaxes(0, 1)]
     return Palette(
         np.stack(local, axis=2).astype(np.float16),
         _spanning(colours[roaming], _ROAMING),
         roaming.sum(axis=0) > 1,
-        carried.reshape(kinds, _CARRIED, 3),
+        np.reshape(carried, (-1, _CARRIED, 3)).astype(np.float32),
+        varied,
         _LIMITS[0],
     )
 
