@@ -25,7 +25,7 @@ Array = NDArray[Any]
 
 
 class Reader:
-    """Implements `Perceiver`. run: the network, from a strip of pictures to maps and looks."""
+    """Implements `Perceiver`. run: the network, from a strip of pictures to maps, looks and novelty."""
 
     def __init__(
         self, stored: Mapping[str, Any], arrays: Mapping[str, Array], run: Callable[[Array], Sequence[Array]]
@@ -40,17 +40,16 @@ class Reader:
     def perceive(self, views: Sequence[Array]) -> Belief:
         if not self._views:
             vector = np.concatenate(views, axis=-1).astype(np.float32).reshape(1, -1)
-            return replace(self._interpreter.read(*self._run(vector)), positions=None)
+            return replace(self._interpreter.read(*self._run(vector)[:2]), positions=None)
         frames = [cropped(rgb, self.scene.crop) for rgb in views]
         aligned = [view.align(rgb) for view, rgb in zip(self._views, frames, strict=True)]
         strip = np.hstack([one.picture for one in aligned])
-        maps, looks = self._run(strip[None])
+        maps, looks, novelty = self._run(strip[None])
         visible = np.hstack([one.visible[CELL // 2 :: CELL, CELL // 2 :: CELL] for one in aligned])
         belief = self._interpreter.read(maps, looks, None if visible.all() else visible)
         assert belief.positions is not None
-        disturbance = self._fault(frames, aligned) or self._strange(
-            self._strange_cells(strip, maps) & visible, belief
-        )
+        strange = (self._strange_cells(strip, maps) | (novelty > 1)) & visible
+        disturbance = self._fault(frames, aligned) or self._strange(strange, belief)
         positions = self._in_frames(belief.positions, aligned)
         return replace(belief, positions=positions, disturbance=disturbance if self.scene.wary else None)
 

@@ -22,7 +22,7 @@ class Signature(NamedTuple):
 # Shapes and meanings are in `cefito_core.learning.sequence.graphs`, which defines these graphs.
 SIGNATURES = {
     # A facts bundle has one of these two; see `perception.reader` and `bundle.fact_reader`.
-    "detector": Signature(("observation",), ("maps", "looks")),
+    "detector": Signature(("observation",), ("maps", "looks", "novelty")),
     "reader": Signature(("observation",), ("logits", "maps", "strangeness")),
     # Not in a bundle: it is defined in `facts/step.onnxtxt`, and stored with the package.
     "facts_step": Signature((), ("chosen", "chosen_promise", "cut", "count")),

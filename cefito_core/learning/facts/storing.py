@@ -54,7 +54,7 @@ class Stored:
         own = {
             name: value.contiguous()
             for name, value in weights
-            if not name.startswith(("encoder.backbone.", "fixtures."))
+            if not name.startswith(("encoder.backbone.", "fixtures.", "novelty."))
         }
         (folder / _WEIGHTS).write_bytes(save(own))
         memory = {"format_version": _FORMAT_VERSION, "steps": self.recorded if views else []}

@@ -21,9 +21,11 @@ from cefito_core.learning.perception.cell import learn_cell
 from cefito_core.learning.perception.detector import Trainer
 from cefito_core.learning.perception.footage import Footage
 from cefito_core.learning.perception.network import Network
+from cefito_core.learning.perception.novelty import fit_novelty
 from cefito_core.learning.perception.palette import fit_palette
 from cefito_core.learning.perception.states import read_traces
 from cefito_core.learning.perception.steps import Recorded, Steps
+from cefito_core.perception.palette import FINE
 from cefito_core.perception.reader import WORKSPACE, arrays_of
 from cefito_core.settings import Settings
 
@@ -57,10 +59,13 @@ def train_facts(
     console.print("Finding objects, places and fixtures.")
     optics = footage.optics
     trainer = Trainer(device, settings.epochs, *((earlier.detector, earlier.kinds) if earlier else ()))
-    cell = learn_cell(footage.take(steps.frames, "grid"), steps, optics.widths, trainer)
-    arrays = {WORKSPACE: cell.workspace} | arrays_of(optics.views)
+    grids = footage.take(steps.frames, "grid")
+    cell = learn_cell(grids, steps, optics.widths, trainer)
+    arrays, novelty = {WORKSPACE: cell.workspace} | arrays_of(optics.views), None
     if optics.views:
-        arrays |= fit_palette(footage.take(steps.frames, "picture").numpy(), steps, cell).to_arrays()
+        palette = fit_palette(footage.take(steps.frames, "picture").numpy(), steps, cell)
+        arrays |= palette.to_arrays()
+        novelty = fit_novelty(grids, steps.frame_episode, palette.varied[::FINE, ::FINE] & cell.workspace)
     traces = read_traces(cell, steps)
 
     console.print("Learning what each skill needs and does.")
@@ -92,7 +97,7 @@ def train_facts(
         episodes={split: [episode.name for episode in episodes] for split, episodes in splits.items()},
         validation={"pictures_read": 100 * right / max(1, checked), "pictures": checked},
     )
-    stored = Stored(Network(optics.encoder, cell), optics, arrays, steps.recorded)
+    stored = Stored(Network(optics.encoder, cell, novelty), optics, arrays, steps.recorded)
     return TrainedFacts(manifest, verdict, leaves_marks(traces), stored)
 
 

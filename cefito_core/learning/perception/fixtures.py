@@ -16,9 +16,10 @@ from cefito_core.learning.perception.ridge import Ridge, fit_ridge
 from cefito_core.learning.perception.sites import Changes, Site
 from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps, at_most
 
-_LEAST_SPREAD = 0.11  # new states are read less well than episodes that repeat the same jobs
 _READABLE = 0.85  # the share of frames, from episodes left out, that must be read as they were marked
 _SMOOTHING = 1.3  # cells
+_REVISIONS = 2
+_PLAIN = 0.125  # the spread up to which a fixture is read well
 _AMPLE = 40  # changes
 _TWINS = 0.87  # the cosine from which two changes are the same
 _MOST_POSITIONS = 4  # of a toggle
@@ -43,10 +44,10 @@ class FoundFixture:
 
     @property
     def spread(self) -> float:
-        """Of the outputs around 0 and 1, on episodes left out."""
+        """Of the outputs around 0 and 1, on episodes left out. A wrong mark says nothing about that."""
         known = self.shown != NONE
         misses = self.ridge.outputs[known].clip(0, 1) - np.eye(self.shown.max() + 1)[self.shown[known]]
-        return max(_LEAST_SPREAD, float(np.sqrt((misses**2).sum(axis=1).mean() / 2)))
+        return float(np.sqrt(((misses**2).sum(axis=1) / 2).clip(max=0.25).mean()))
 
     @property
     def accuracy(self) -> float:
@@ -116,10 +117,14 @@ class FixtureFinder:
         return fixtures
 
     def _at(self, site: Site) -> FoundFixture | None:
-        shown, _ = find_looks(self._features(site.cells), self._steps, site)
-        if shown.max() < 1:
+        looks = find_looks(self._features(site.cells), self._steps, site)
+        if (shown := looks.shown).max() < 1:
             return None
         fixture = self._fitted(site.cells, shown, frozenset(site.skills), bool(site.setting))
+        for _ in range(_REVISIONS if site.setting else 0):
+            shown = looks.revised(fixture.ridge.outputs, self._steps.frame_episode)
+            if (shown != fixture.shown).any():
+                fixture = self._fitted(site.cells, shown, fixture.skills, fixture.sets)
         steps, own = self._steps, self._steps.of_skills(site.skills)
         few = len(np.unique(steps.episode[own])) < 3  # then an episode left out takes a look with it
         read = shown if few else fixture.ridge.outputs.argmax(axis=1)
@@ -192,7 +197,7 @@ def _predictable(shown: Ints, steps: Steps, chosen: Flags) -> float:
 
 def _shows_badly(one: FoundFixture, other: FoundFixture) -> bool:
     """Whether `one` is a poorer view of `other`, such as a burner's glow that the kettle may cover."""
-    if not one.skills <= other.skills or one.spread < 1.15 * other.spread:
+    if not one.skills <= other.skills or one.spread < max(_PLAIN, 1.15 * other.spread):
         return False
     known = (one.shown != NONE) & (other.shown != NONE)
     counts = np.zeros((one.shown.max() + 1, other.shown.max() + 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +10,33 @@ import torch
 from torch import Tensor
 
 from cefito_core.learning.perception.sites import Site
-from cefito_core.learning.perception.steps import NONE, Flags, Floats, Ints, Steps, at_most
+from cefito_core.learning.perception.steps import NONE, Flags, Floats, Ints, Steps, Stretch, at_most
 
 _MOST_STEPS = 400
+_TOLD = 0.7  # how much the name of a step counts, where a plain picture counts 1
 _MOST_LOOKS = 32
 _ALIKE = 0.45  # of the change that a step makes; looks that differ less are one
 
 
 class Looks(NamedTuple):
-    """shown: [frames], the number of a look or `NONE`. changing: [steps], those that change it."""
+    """shown: [frames], the number of a look or `NONE`. stretches: the frames of each have one look.
+
+    told: [stretches], the look that the step before each should leave, or `NONE`.
+    """
 
     shown: Ints
-    changing: Flags
+    stretches: Sequence[Stretch]
+    told: Ints
+
+    def revised(self, outputs: Floats, episode: Ints) -> Ints:
+        """`shown` as a classifier's `outputs` [frames, looks] for episodes left out and the steps agree."""
+        shown, looks = self.shown.copy(), np.arange(outputs.shape[1])
+        common = np.array([len(np.unique(episode[self.shown == look])) > 2 for look in looks] + [False])
+        for stretch, told in zip(self.stretches, self.told, strict=True):
+            if common[shown[stretch.frames]].all():
+                votes = np.median(outputs[stretch.frames], axis=0).clip(0, 1) + _TOLD * (looks == told)
+                shown[stretch.frames] = votes.argmax()
+        return shown if np.isin(looks, shown).all() else self.shown
 
 
 def find_looks(features: Tensor, steps: Steps, site: Site) -> Looks:
@@ -70,8 +86,8 @@ def find_looks(features: Tensor, steps: Steps, site: Site) -> Looks:
         if row.min(initial=9) <= reach:
             shown[stretch.frames] = row.argmin()
     known = shown != NONE
-    shown[known] = np.unique(shown[known], return_inverse=True)[1]
-    return Looks(shown, changing)
+    used, shown[known] = np.unique(shown[known], return_inverse=True)
+    return Looks(shown, stretches, np.where(np.isin(expected, used), np.searchsorted(used, expected), NONE))
 
 
 def _along(features: Tensor, steps: Steps, site: Site, own: Flags) -> Flags:

@@ -19,6 +19,7 @@ from cefito_core.learning.perception.steps import NONE, Steps
 from cefito_core.perception.regions import Regions
 from cefito_core.perception.scene import ABSENT, Fixture, Kind
 
+_NOVELTY = 0.115  # what new states and days add to the spread of episodes that repeat the same jobs
 _NUMBERS = (
     "no",
     "one",
@@ -101,7 +102,8 @@ class Namer:
             ]
             number, looks = self._add(name, "fixture", *zip(*said, strict=True)), tuple(range(len(said)))
         cells = tuple(np.flatnonzero(found.cells).tolist())
-        return Fixture(variable=number, values=looks, spread=round(found.spread, 3), cells=cells)
+        spread = round(float(np.hypot(found.spread, _NOVELTY)), 3)
+        return Fixture(variable=number, values=looks, spread=spread, cells=cells)
 
     def unreadable(self, name: str, why: str) -> None:
         """Something that skills change and pictures do not show. Left out, goals would be blind to it."""
@@ -164,12 +166,12 @@ class Namer:
         ]
 
     def _leading_to(self, found: FoundFixture, look: int) -> Phrase | None:
-        """The commonest skill that nearly always brings the look about."""
+        """The commonest skill that mostly brings the look about."""
         steps, best, most = self._steps, None, 0
         for skill in sorted(found.skills):
             own = steps.of_skills([skill]) & (found.shown[steps.after] != NONE)
             ends = found.shown[steps.after[own]] == look
-            if found.sets and ends.sum() > max(most, 0.8 * len(ends)):
+            if found.sets and ends.sum() > max(most, 0.6 * len(ends)):
                 best, most = steps.phrases[skill], ends.sum()
         return best
 

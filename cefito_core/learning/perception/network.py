@@ -7,23 +7,24 @@ from torch import Tensor, nn
 
 from cefito_core.learning.perception.cell import Cell
 from cefito_core.learning.perception.fixtures import FoundFixture
+from cefito_core.learning.perception.novelty import Novelty
 
 
 class Network(nn.Module):
-    """To maps [kinds + 1, rows, columns] and looks [all fixtures' looks]."""
+    """To maps [kinds + 1, rows, columns], looks [all fixtures' looks] and novelty [rows, columns]."""
 
-    def __init__(self, encoder: nn.Module, cell: Cell) -> None:
+    def __init__(self, encoder: nn.Module, cell: Cell, novelty: Novelty | None) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.novelty = encoder, novelty
         self.detector = cell.objects.detector if cell.objects else None
         self.fixtures = nn.ModuleList(map(_Looks, cell.fixtures))
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         grids = self.encoder(observation)
         nothing = 0 * grids[..., 0]
         maps = nothing if self.detector is None else self.detector(grids).sigmoid()[0]
         looks = [fixture(grids.flatten(0, 2)) for fixture in self.fixtures] or [nothing[0, 0]]
-        return maps, torch.cat(looks)
+        return maps, torch.cat(looks), (nothing if self.novelty is None else self.novelty(grids))[0]
 
 
 class _Looks(nn.Module):
