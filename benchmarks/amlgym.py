@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import itertools
 import re
 import subprocess
@@ -37,7 +38,7 @@ from cefito_core.learning.domain.traces import UNKNOWN
 
 DATA = Path(str(distribution("amlgym").locate_file("amlgym/benchmarks")))
 DOWNWARD = str(distribution("up_fast_downward").locate_file("up_fast_downward/downward/fast-downward.py"))
-SECONDS = 60
+SECONDS = 10
 
 Atom = tuple[str, ...]
 Step = tuple[Atom, set[Atom], set[Atom]]  # the arguments, and the states before and after
@@ -111,11 +112,19 @@ def outcome(learned: str, domain: Path, problem: Path) -> str:
     ran = subprocess.run([sys.executable, DOWNWARD, *options, "learned.pddl", problem], capture_output=True)
     if not Path("sas_plan").exists():
         return "unsolvable" if ran.returncode in (10, 11, 12) else f"exit {ran.returncode}"
+    return (
+        "solved"
+        if is_valid(code(Path("sas_plan").read_text()).replace(" )", ")"), domain, problem)
+        else "wrong"
+    )
+
+
+@functools.cache
+def is_valid(steps: str, domain: Path, problem: Path) -> bool:
     reader = PDDLReader()
     truth = reader.parse_problem(str(domain), str(problem))
-    plan = reader.parse_plan_string(truth, code(Path("sas_plan").read_text()).replace(" )", ")"))
-    valid = SequentialPlanValidator().validate(truth, plan).status == ValidationResultStatus.VALID
-    return "solved" if valid else "wrong"
+    plan = reader.parse_plan_string(truth, steps)
+    return bool(SequentialPlanValidator().validate(truth, plan).status == ValidationResultStatus.VALID)
 
 
 def numbered(folder: Path, count: int) -> list[Path]:

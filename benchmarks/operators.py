@@ -1,4 +1,4 @@
-"""The operator learner alone, on the drawn worlds' true states: solved and wrong goals, in % for each seed.
+"""The operator learner alone, on the worlds' true states: solved and wrong goals, in % for each seed.
 
 python benchmarks/operators.py [WORLD]... [--case 30]... [--seeds 3] [--goals 100]
 """
@@ -8,15 +8,13 @@ from __future__ import annotations
 import argparse
 import itertools
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from cefito_core.data.knowledge import Knowledge
 from cefito_core.domain.amend import amend
-from cefito_core.domain.questions import questions
-from cefito_core.domain.schema import Schema
 from cefito_core.learning.domain.learn import learn_schema
 from cefito_core.learning.domain.verdict import give_verdict
 from cefito_core.worlds import DRAWN, make_world
@@ -51,23 +49,12 @@ CASES = {
 }
 
 
-def answered(schema: Schema, truth: TrueStates, count: int) -> Schema:
-    """With the world's answers to the first open question, `count` times."""
-    declared: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for _ in range(count):
-        for question in questions(schema)[:1]:
-            yes = "needs" if question.holds else "not_while"
-            declared[yes if truth.answer(question) else "regardless_of"][question.skill].append(question.fact)
-            schema = amend(schema, Knowledge.model_validate(declared))
-    return schema
-
-
 def measure(world: World, truth: TrueStates, case: Case, seed: int, goals: int) -> tuple[Counter[str], float]:
     """The outcomes, and the CPU seconds that learning and the verdict took."""
     episodes = list(plan_jobs(world, case.jobs, seed) if case.jobs else random_play(world, 300, 8, seed))
     traces = truth.traces(episodes, seed, case.wrong_labels, case.misread)
-    began = time.process_time()
-    schema = learn_schema(traces, Knowledge(any_arguments=case.any_arguments))
+    began, knowledge = time.process_time(), Knowledge(any_arguments=case.any_arguments)
+    schema = learn_schema(traces, knowledge)
     usable = give_verdict(schema, traces).usable
     seconds = time.process_time() - began
     if not usable:
@@ -78,7 +65,7 @@ def measure(world: World, truth: TrueStates, case: Case, seed: int, goals: int) 
     asked = [(world.random_state(rng), world.random_state(rng), 0) for _ in range(goals * case.anywhere)]
     asked = asked or list(itertools.islice(requests, goals))
     outcomes: Counter[str] = Counter()
-    schema = answered(schema, truth, case.answers)
+    schema = amend(schema, truth.interview(schema, knowledge, case.answers))
     for (*_, steps), (outcome, plan) in zip(asked, truth.outcomes(schema, asked), strict=True):
         outcomes[outcome] += 1
         if outcome == "solved" and steps:
@@ -88,7 +75,7 @@ def measure(world: World, truth: TrueStates, case: Case, seed: int, goals: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("worlds", nargs="*", default=DRAWN)
+    parser.add_argument("worlds", nargs="*", default=(*DRAWN, "packing", "franka"))
     parser.add_argument("--case", action="append", choices=CASES)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--goals", type=int, default=100)

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from cefito_core.domain.ground import UNTRIED, Domain, Fact, Rule, Skill, Thing
 from cefito_core.domain.schema import Action, Atom, Operator, Precondition, Schema, Term
 
-SLIGHT = 0.02  # the certainty of a doubt that only chooses between equally cheap plans
+SLIGHT = 0.02  # the certainty of a precondition that the user denied for another skill
+STEPS_PER_FAILURE = 400  # how many more steps a plan takes to avoid one certain failure
 
 Facts = tuple[int, ...]
 
@@ -122,7 +123,7 @@ class Grounder:
                         seen=evidence.seen,
                         certainty=certainty,
                         declared=evidence.declared,
-                        detour=0.0 if precondition.lifted else precondition.detour,
+                        detour=STEPS_PER_FAILURE * certainty if precondition.lifted else precondition.detour,
                     )
         return tuple(rules.values()), tuple(doubts.values())
 

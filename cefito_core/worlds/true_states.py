@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -12,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cefito_core.bundle.manifest import Manifest
-from cefito_core.domain.questions import Question
+from cefito_core.data.knowledge import Knowledge, Relation
+from cefito_core.domain.amend import amend
+from cefito_core.domain.questions import Question, questions
 from cefito_core.domain.schema import Schema
 from cefito_core.domain.variables import HAND, Variable
 from cefito_core.learning.domain.traces import Traces, Transition
@@ -24,6 +25,7 @@ from cefito_core.worlds.world import HELD, World
 
 Episode = tuple[str, State, Sequence[str]]  # a task, a start and skills
 Request = tuple[State, State, int]  # a start, a goal and the fewest steps between them
+Meanings = Mapping[str, Sequence[str]]  # for a statement, a thing and then the values for which it holds
 _LEAST_CONFIDENCE = 0.8  # as training sets it
 _SAMPLES = 300
 
@@ -134,14 +136,31 @@ class TrueStates:
         holds = np.isin(np.arange(sum(map(len, self._values))), views[0])
         return Belief(holds.astype(np.float64), np.zeros_like(holds))
 
-    def answer(self, question: Question) -> bool:
-        """Whether the skill runs only where the fact holds, or only where it does not."""
+    def answer(self, question: Question, meanings: Meanings | None = None) -> bool:
+        """Whether the skill runs only where the fact holds, or only where it does not.
+
+        meanings: of the statements, where they are not those of `variables`.
+        """
         world = self.world
-        thing, value = world.results.get(question.fact) or question.fact.rsplit(" is ", 1)
-        runs = Counter(
-            world.value(one, thing) == value for one in self._states if world.after(one, question.skill)
-        )
-        return not runs[not question.holds]
+        if question.fact in world.results:
+            thing, *values = world.results[question.fact]
+        else:
+            thing, *values = meanings[question.fact] if meanings else question.fact.rsplit(" is ", 1)
+        starts = (one for one in self._states if world.run(one, [question.skill]))
+        return all((world.value(one, thing) in values) == question.holds for one in starts)
+
+    def interview(
+        self, schema: Schema, knowledge: Knowledge, count: int, meanings: Meanings | None = None
+    ) -> Knowledge:
+        """`knowledge` with the world's answer to the first open question, `count` times over."""
+        for _ in range(count):
+            for question in questions(amend(schema, knowledge))[:1]:
+                yes: Relation = "needs" if question.holds else "not_while"
+                relation = yes if self.answer(question, meanings) else "regardless_of"
+                entries = knowledge.entries(relation)
+                facts = (*entries.get(question.skill, ()), question.fact)
+                knowledge = knowledge.model_copy(update={relation: entries | {question.skill: facts}})
+        return knowledge
 
     def _variable(self, thing: str, values: list[str]) -> Variable:
         names = tuple(f"look {number}" for number in range(len(values)))

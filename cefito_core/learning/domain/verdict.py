@@ -12,13 +12,15 @@ import numpy as np
 
 from cefito_core.bundle.verdict import Verdict
 from cefito_core.data.knowledge import Knowledge
-from cefito_core.domain.grounding import bind, ground
+from cefito_core.domain.grounding import ground
 from cefito_core.domain.questions import questions
 from cefito_core.domain.schema import Schema
 from cefito_core.learning.domain.learn import learn_schema
 from cefito_core.learning.domain.replay import NONE, replay
 from cefito_core.learning.domain.steps import Steps
 from cefito_core.learning.domain.traces import UNKNOWN, Traces, Transition
+from cefito_core.planning.facts.refusals import flaws
+from cefito_core.planning.facts.trust import together
 
 _FEWEST_STEPS = 8
 _FEWEST_EPISODES = 5  # unless they are long
@@ -40,10 +42,17 @@ class _Trial(NamedTuple):
     refused: int
 
 
-def give_verdict(schema: Schema, traces: Traces) -> Verdict:
+def give_verdict(schema: Schema, traces: Traces, min_confidence: float = 0.8) -> Verdict:
     """A bundle that is not usable refuses every request, and the summary's first sentence says why."""
-    fault, remedy = _fault(schema, traces)
-    sentences = [fault] if fault else [_learned(schema), *_checked(traces)]
+    confidences = _confidences(schema)
+    trusted = {name for name, confidence in confidences.items() if confidence >= min_confidence}
+    fault, remedy = _fault(schema, traces, bool(confidences), bool(trusted))
+    sentences = [fault] if fault else [_learned(schema, len(trusted)), *_checked(traces)]
+    if not fault and (doubted := [name for name in confidences if name not in trusted]):
+        sentences.append(f"It is too unsure of {_few(doubted)} to plan with that.")
+    whole = together(2 * [one.reliability for one in schema.variables])
+    if not fault and (whole < min_confidence or any(one.blind for one in schema.variables)):
+        sentences.append("It cannot vouch for a whole goal picture: use wants, or `about`.")
     advice = [*filter(None, [remedy]), *_advice(schema, traces)]
     return Verdict(
         usable=not fault,
@@ -74,7 +83,7 @@ def error_bound(errors: int, cases: int) -> float:
     return float(rates[chance <= 0.05].min(initial=1.0))
 
 
-def _fault(schema: Schema, traces: Traces) -> tuple[str, str]:
+def _fault(schema: Schema, traces: Traces, learned: bool, trusted: bool) -> tuple[str, str]:
     """Why it is not usable, and the remedy; both empty if it is."""
     done = [step for step in traces.transitions if not step.failed]
     episodes, explained = len({step.episode for step in done}), sum(map(len, schema.starts.values()))
@@ -85,7 +94,7 @@ def _fault(schema: Schema, traces: Traces) -> tuple[str, str]:
             f"{_some(len(done), 'step')} in {_some(episodes, 'episode')} cannot show what the skills need.",
             "Record about 30 jobs, from several different starts.",
         )
-    if not _plannable(schema):
+    if not learned:
         return "No skill was seen to change anything that can be read.", camera
     if 3 * len(blind) > len(schema.variables):
         return f"{len(blind)} of the {len(schema.variables)} things in the scene cannot be read.", camera
@@ -99,26 +108,28 @@ def _fault(schema: Schema, traces: Traces) -> tuple[str, str]:
             f"Of {frames} pictures kept from training, it read {right} rightly and {wrong} wrongly.",
             camera,
         )
+    if not trusted:
+        return "Even a plan of one step would be too unsure to pass `min_confidence`.", camera
     return "", ""
 
 
-def _plannable(schema: Schema) -> set[str]:
-    blind = {variable.name for variable in schema.variables if variable.blind}
-    return {
-        action.name
-        for operator, action in schema.actions
-        if action.demonstrated and not action.fault
-        if blind.isdisjoint(bind(effect.variable, action) for effect in operator.effects)
-    }
+def _confidences(schema: Schema) -> dict[str, float]:
+    """For each demonstrated skill that may be planned, the most confidence that a plan of it can have."""
+    domain, found = ground(schema), defaultdict[str, float](float)
+    for skill, flaw in zip(domain.skills, flaws(domain), strict=True):
+        changed = {domain.facts[fact].thing for fact in (*skill.sets, *(old for old, _ in skill.turns))}
+        things = [domain.things[number] for number in changed]
+        if skill.demonstrated and not flaw and not any(thing.blind for thing in things):
+            confidence = skill.reliability * together([thing.reliability for thing in things])
+            found[skill.name] = max(found[skill.name], confidence)
+    return found
 
 
-def _learned(schema: Schema) -> str:
+def _learned(schema: Schema, skills: int) -> str:
     kinds = Counter(variable.kind for variable in schema.variables if not variable.blind)
     found = [_some(count, {"count": "count of parts"}.get(kind, kind)) for kind, count in kinds.items()]
     shown = {action.name for _, action in schema.actions if action.demonstrated}
-    return (
-        f"It learned {len(_plannable(schema))} of {_some(len(shown), 'skill')}, and reads {', '.join(found)}."
-    )
+    return f"It learned {skills} of {_some(len(shown), 'skill')}, and reads {', '.join(found)}."
 
 
 def _checked(traces: Traces) -> Iterable[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from cefito_core.domain.grounding import STEPS_PER_FAILURE
 from cefito_core.domain.schema import Precondition
 from cefito_core.learning.domain.candidates import CAUTIOUS, DISTANT, HABIT, NEAR, SIBLING, Candidate, Scopes
 from cefito_core.learning.domain.detours import blame, find_detours
@@ -15,7 +16,6 @@ from cefito_core.learning.domain.tables import Bools
 BINDING = 0.5  # from this certainty up a candidate forbids its situation; below, plans only avoid it
 SETTLED = 0.95  # from this certainty up the user is not asked
 _NEGLIGIBLE = 0.0005
-_STEPS_PER_FAILURE = 400  # how many more steps a plan takes to avoid one certain failure
 _POSSIBLE = 0.08  # the certainty of each of two needs that may as well be an order, see `blame`
 _FAILURE = 30.0  # how much likelier for each failed step that nothing else explains
 _RANDOM_ORDER, _FIXED_ORDER = 0.6, 0.9
@@ -94,7 +94,7 @@ def _add(
                 never=(*case, *candidate.atoms),
                 evidence=evidence,
                 doubt=doubt,
-                detour=round(_STEPS_PER_FAILURE * certainty, 1) if doubt else 0.0,
+                detour=round(STEPS_PER_FAILURE * certainty, 1) if doubt else 0.0,
                 text=candidate.text,
                 question=candidate.question if certainty < SETTLED else "",
             )
