@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cefito_core.learning.domain.candidates import CAUTIOUS, DISTANT, Candidate, Scopes
+from cefito_core.learning.domain.candidates import CAUTIOUS, DISTANT, HABIT, Candidate, Scopes
 
 
 class Detour(NamedTuple):
@@ -47,11 +47,15 @@ def find_detours(scopes: Scopes) -> list[Detour]:
     return detours
 
 
-def blame(scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candidate]) -> Blame:
+def blame(
+    scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candidate], in_order: bool
+) -> Blame:
     """A detour that nothing near explains is for the steps in it that do the job, or else for the fewest.
 
     It may also be for its first step, as in unlock, open, load. But if two fixtures each seem to wait for
     the other, and the job needs neither to, they may just take turns.
+
+    Steps that come in no order, and whose detours mostly have no reason, are play and speak for nothing.
     """
     steps, changed = scopes.steps, scopes.steps.changed
     ends = np.isin(
@@ -62,6 +66,7 @@ def blame(scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candid
     for candidate in candidates:
         by_variable[candidate.variable].append(candidate)
     within: dict[Detour, list[Candidate]] = {}
+    aimless = 0
     for detour in detours:
         inside = slice(detour.there + 1, detour.back)
         reasons = [
@@ -71,6 +76,9 @@ def blame(scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candid
         ]
         if reasons and all(one.prior < CAUTIOUS for one in reasons):
             within[detour] = reasons
+        aimless += all(one.prior <= HABIT for one in reasons)
+    if not in_order and 2 * aimless > len(detours):
+        return Blame(set(), set())
 
     def works(candidate: Candidate) -> bool:
         """Whether its steps are mostly wanted for themselves, and not part of another detour."""

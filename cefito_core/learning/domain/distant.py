@@ -29,11 +29,12 @@ class _Preparation(NamedTuple):
 
 
 def distant_priors(
-    scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candidate]
+    scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candidate], habit: float
 ) -> dict[Candidate, float]:
     """A cell has few such preconditions, and the candidates share that number.
 
     Varied steps leave few candidates, which then weigh much. Repeated jobs leave many, mostly habits.
+    In play, for which `habit` is 0, their evidence is counted later: all that were possible share it.
     """
     steps = scopes.steps
     passing = {(one.variable, int(steps.after[one.there, one.variable])) for one in detours}
@@ -62,7 +63,12 @@ def distant_priors(
         )
         for one, weight in weights.items()
     }
-    return priors | dict.fromkeys(_checklists(prepared), HABIT)
+    priors |= dict.fromkeys(_checklists(prepared), HABIT)
+    possible = sum(map(steps.size, steps.of_kind("fixture"))) + len(counts)
+    return {
+        one: habit * prior + (1 - habit) * _PER_SKILL / possible * one.prior / DISTANT
+        for one, prior in priors.items()
+    }
 
 
 def _checklists(prepared: Mapping[Candidate, _Preparation]) -> list[Candidate]:

@@ -24,10 +24,10 @@ _RANDOM_ORDER, _FIXED_ORDER = 0.6, 0.9
 def add_preconditions(scopes: Scopes, candidates: Sequence[Candidate], purposeful: bool) -> None:
     """Gives each operator those of `candidates` that are not negligible."""
     steps, detours = scopes.steps, find_detours(scopes)
-    blamed = blame(scopes, detours, candidates)
-    priors = distant_priors(scopes, detours, [one for one in candidates if one not in blamed.needed])
     habit = (steps.sameness_of_order() - _RANDOM_ORDER) / (_FIXED_ORDER - _RANDOM_ORDER)
     habit = 1.0 if purposeful else min(1.0, max(0.0, habit))
+    blamed = blame(scopes, detours, candidates, in_order=bool(habit))
+    priors = distant_priors(scopes, detours, [one for one in candidates if one not in blamed.needed], habit)
     expected = {candidate: _expected(scopes, candidate) for candidate in candidates}
     certainty = {}
     for candidate in candidates:
