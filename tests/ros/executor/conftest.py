@@ -19,7 +19,11 @@ def _in_process(probe, namespace, kind, defaults):
 def executor(probe, namespace):
     defaults = {"settle_time_s": 0.0, "server_timeout_s": 60.0, "plan_timeout_s": 60.0}
     defaults |= {"max_frame_age_s": 60.0, "skill_lease_s": 60.0}
-    return _in_process(probe, namespace, ExecutorNode, defaults)
+    yield _in_process(probe, namespace, ExecutorNode, defaults)
+    for node in probe.spinner.get_nodes():
+        if isinstance(node, ExecutorNode):  # a goal that is left running would raise when it is collected
+            node.set_parameters([Parameter("server_timeout_s", value=0.1)])
+            probe.until(lambda node=node: not node.finishing())
 
 
 @pytest.fixture
