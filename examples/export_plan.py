@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from cefito_core import CefitoError, Planner
-from cefito_core.data.media.pictures import read_picture
+from cefito_core.data.pictures import read_picture
 from cefito_ros.adapters import btcpp, plansys2
 
 

@@ -16,9 +16,9 @@ from py_trees.common import ComparisonExpression, Status
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
-from cefito_core.data.media.pictures import read_picture
+from cefito_core.data.pictures import read_picture
 from cefito_ros.adapters.behaviours import AchieveGoal, PlanForGoal
-from cefito_ros.runtime.images import to_image
+from cefito_ros.images import to_image
 
 
 def build_tree(picture: Path) -> py_trees.behaviour.Behaviour:
