@@ -15,7 +15,7 @@ from cefito_core.execution.endings import Ending, RunEnded, Summary
 from cefito_core.execution.gate import Gate, Hold, Proposal, is_stale
 from cefito_core.execution.headway import Curiosity, Headway
 from cefito_core.execution.journal import Journal
-from cefito_core.execution.robot import Look, Order, Phase, Robot, SkillCall, wait
+from cefito_core.execution.robot import OBSTRUCTIONS, Look, Order, Phase, Robot, SkillCall, wait
 from cefito_core.planning.plan import Status
 
 _COVERED_PERIOD_S = 0.2
@@ -125,12 +125,13 @@ class Run:
                 if (stale := stale + 1) >= _MOST_STALE_LOOKS:
                     raise self._too_slow()
                 continue
-            if look.sees_facts and look.cause == "covered":
-                self._note = "" if covered else f"Waiting for a clear view. {look.reason}"
-                covered, self._covered_since = True, min(self._covered_since, robot.now())
+            if look.sees_facts and look.cause in OBSTRUCTIONS:
                 robot.forget()
                 if self._attempt:
                     self._attempt.disturbed = True
+            if look.sees_facts and look.cause == "covered":
+                self._note = "" if covered else f"Waiting for a clear view. {look.reason}"
+                covered, self._covered_since = True, min(self._covered_since, robot.now())
                 if robot.now() - self._covered_since >= robot.settings.clear_view_timeout_s:
                     return look
                 await wait(robot, lambda: False, _COVERED_PERIOD_S)

@@ -16,6 +16,8 @@ from cefito_core.planning.plan import Status
 
 # uint8 RGB, [height, width, 3], by camera. The name of a single unnamed camera is empty.
 Frames = Mapping[str, NDArray[np.uint8]]
+# The causes of refusal under which a person may be at work. One who fills the picture gives `camera`.
+OBSTRUCTIONS = ("covered", "camera")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Look:
 class Glance:
     """What one frame from each camera shows while a skill runs.
 
-    intruder: what foreign thing covers the scene, in a sentence; empty if none does.
+    intruder: what foreign thing covers the scene or the camera, in a sentence; empty if none does.
     achieved: the frames can be read, and show all that the skill should bring about.
     place: the camera where the skill's result shows, and x and y as shares of its frame.
     """

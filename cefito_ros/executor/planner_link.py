@@ -14,7 +14,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 
 from cefito_core.execution.endings import Ending, RunEnded
-from cefito_core.execution.robot import Frames, Glance, Look, Robot, wait
+from cefito_core.execution.robot import OBSTRUCTIONS, Frames, Glance, Look, Robot, wait
 from cefito_core.planning.plan import Status
 from cefito_ros.executor.settings import ExecutorSettings
 from cefito_ros.runtime.call import GHOST_NOTE, Call, servers_of
@@ -112,7 +112,7 @@ class PlannerLink:
         _end_on_error(answer)
         return Glance(
             asked_at,
-            intruder=answer.reason if answer.cause == "covered" else "",
+            intruder=answer.reason if answer.cause in OBSTRUCTIONS else "",
             achieved=answer.readable and not answer.unmet,
             frames=_decoded(answer.frames),
             place=next(((fact.camera, fact.x, fact.y) for fact in answer.results), None),

@@ -16,18 +16,23 @@ class BundleSource:
 
     def __init__(self) -> None:
         self.fault = ""
-        self._version: object = None
+        self._manifest: object = None
+        self._files: object = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="bundle")
         self._loading: Future[Planner] | None = None
 
     def load(self, settings: PlannerSettings) -> Planner:
-        self._version, self._loading, self.fault = _version(settings.bundle), None, ""
+        self._manifest, self._files = _version(settings.bundle, MANIFEST), _version(settings.bundle, "*")
+        self._loading, self.fault = None, ""
         return _load(settings)
 
     def successor(self, current: Planner, settings: PlannerSettings) -> Planner | None:
         """Call it now and then: it loads a changed bundle in the background, and returns it once."""
-        if (version := _version(settings.bundle)) != self._version:
-            self._version, self._loading, self.fault = version, self._thread.submit(_load, settings), ""
+        manifest, files = _version(settings.bundle, MANIFEST), _version(settings.bundle, "*")
+        # While a bundle is being copied, its manifest may arrive before the files that it names.
+        if manifest != self._manifest or (self.fault and files != self._files):
+            self._manifest, self._files = manifest, files
+            self._loading, self.fault = self._thread.submit(_load, settings), ""
         if self._loading is None or not self._loading.done():
             return None
         loading, self._loading = self._loading, None
@@ -46,13 +51,13 @@ class BundleSource:
         self._thread.shutdown(cancel_futures=True)
 
 
-def _version(bundle: str) -> object:
-    """Changes when the folder is another one, or has been written anew."""
+def _version(bundle: str, pattern: str) -> object:
+    """Changes when the folder is another one, or such a file in it has been written anew."""
     try:
-        status = (Path(bundle).expanduser() / MANIFEST).stat()
+        found = [path.stat() for path in Path(bundle).expanduser().glob(pattern)]
     except OSError:
         return bundle
-    return bundle, status.st_ino, status.st_mtime_ns
+    return bundle, {(status.st_ino, status.st_mtime_ns, status.st_size) for status in found}
 
 
 def _load(settings: PlannerSettings) -> Planner:

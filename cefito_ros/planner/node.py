@@ -32,6 +32,7 @@ from cefito_ros.planner.topic import PlanTopic
 from cefito_ros.planner.waiting import Queue
 from cefito_ros.planner.worker import Job, Worker
 from cefito_ros.runtime.cameras import Cameras, camera_topics
+from cefito_ros.runtime.freezing import NoiseDetector
 from cefito_ros.runtime.parameters import Parameters
 from cefito_ros.runtime.qos import LATCHED
 from cefito_ros.runtime.spin import run_node
@@ -53,6 +54,7 @@ class PlannerNode(LifecycleNode):
         self._searcher: Searcher | None = None
         self._cameras: Cameras | None = None  # set exactly while the node is active
         self._camera_topics: dict[str, str] = {}
+        self._noise: dict[str, NoiseDetector] = {}
         self._info: msg.PlannerInfo | None = None
         self._broken = False
         self._explained = ""
@@ -83,6 +85,8 @@ class PlannerNode(LifecycleNode):
             self.trigger_activate()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        if self._settings.current.camera_noise != self._configured.camera_noise:
+            self._noise.clear()
         self._configured = self._settings.current
         try:
             planner = self._source.load(self._configured)
@@ -96,7 +100,7 @@ class PlannerNode(LifecycleNode):
         return self._stop(_INACTIVE)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._cameras = Cameras(self, self._camera_topics, self._configured, self._advance)
+        self._cameras = Cameras(self, self._camera_topics, self._configured, self._advance, self._noise)
         self._markers.use_cameras(self._cameras)
         self._requests.closed = self._explained = ""
         self._advance()

@@ -62,7 +62,7 @@ class RecorderNode(Node):
         settings = self._arguments.current
         topics = camera_topics(settings.cameras)
         self._folder = _claim(settings.dataset, [name for name in topics if name])
-        self._cameras = Cameras(self, topics, settings, self._announce)
+        self._cameras = Cameras(self, topics, settings, self._announce, noise={})
         self._step: _Step | None = None
         self._announced = False
         self._topic = self.create_subscription(String, "step", self._receive, 100).topic_name

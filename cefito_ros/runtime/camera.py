@@ -18,7 +18,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from cefito_core.errors import DataError
-from cefito_ros.runtime.freezing import CameraNoise, NoiseDetector
+from cefito_ros.runtime.freezing import NoiseDetector
 from cefito_ros.runtime.images import check_layout, to_rgb
 
 _TYPES = {"raw": Image, "compressed": CompressedImage}
@@ -71,7 +71,7 @@ class Camera:
 
     reliable: best effort hears every camera; reliable loses no frames but hears only reliable ones.
     max_delay_s: a stamp further behind the node's clock is taken to be from another clock.
-    noise: whether frames of a still scene differ, so that equal ones show a frozen driver.
+    noise: learns whether frames of a still scene differ, so that equal ones show a frozen driver.
     on_frame: called after each new frame that is not plainly bad.
     shots: the frames not known to be bad, oldest first. A compressed one may prove corrupt when decoded.
     """
@@ -79,12 +79,12 @@ class Camera:
     def __init__(
         self,
         node: Node,
-        transport: str = "raw",
+        transport: str,
+        noise: NoiseDetector,
         *,
         name: str = "image",
         reliable: bool = False,
         max_delay_s: float = 0,
-        noise: CameraNoise = "auto",
         on_frame: Callable[[], None] | None = None,
     ) -> None:
         self._node, self._transport, self._reliable, self._on_frame = node, transport, reliable, on_frame
@@ -100,7 +100,7 @@ class Camera:
         self._name, self._max_delay_s = name, max_delay_s
         self._lags_ns: deque[int] = deque(maxlen=_KEPT)
         self._previous: Shot | None = None
-        self._noise = NoiseDetector(noise)
+        self._noise = noise
         self._repeated_at = -np.inf
         reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         self._subscription = node.create_subscription(

@@ -21,7 +21,7 @@ from cefito_core.data.names import clean_name, name_key
 from cefito_core.errors import SettingsError
 from cefito_core.execution.stillness import is_still
 from cefito_ros.runtime.camera import Camera, Shot
-from cefito_ros.runtime.freezing import CameraNoise
+from cefito_ros.runtime.freezing import CameraNoise, NoiseDetector
 from cefito_ros.runtime.parameters import NodeSettings
 
 UNNAMED = ""  # the one camera of a dataset or a bundle that names none
@@ -84,20 +84,29 @@ class View:
 
 
 class Cameras:
-    """Use it from the thread that spins the node. topics: from `camera_topics`."""
+    """Use it from the thread that spins the node. topics: from `camera_topics`.
+
+    noise: what is known of each topic's noise; it is kept up to date. A camera that has frozen by now would
+    pass for a simulator without it.
+    """
 
     def __init__(
-        self, node: Node, topics: Mapping[str, str], settings: CameraSettings, on_frame: Callable[[], None]
+        self,
+        node: Node,
+        topics: Mapping[str, str],
+        settings: CameraSettings,
+        on_frame: Callable[[], None],
+        noise: dict[str, NoiseDetector],
     ) -> None:
         self._on_frame, self._max_skew_s = on_frame, settings.max_camera_skew_s
         self.by_name = {
             name: Camera(
                 node,
                 settings.image_transport,
+                noise.setdefault(topic, NoiseDetector(settings.camera_noise)),
                 name=topic,
                 reliable=settings.image_reliability == "reliable",
                 max_delay_s=settings.max_camera_delay_s,
-                noise=settings.camera_noise,
                 on_frame=self._receive,
             )
             for name, topic in topics.items()

@@ -140,8 +140,15 @@ def test_that_skill_passes_the_same_gate():
     assert (cell.motions, cell.run.confirm()) == ([], "open door")
 
 
-def test_what_was_remembered_is_dropped_after_a_hand():
-    cell = BehindTheDoor(DARK, LIT)
+class CloseToTheLens(BehindTheDoor):
+    async def _answer(self, skills):
+        look = await super()._answer(skills)
+        return replace(look, cause="camera") if look.cause == "covered" else look
+
+
+@pytest.mark.parametrize("kind", [BehindTheDoor, CloseToTheLens])
+def test_what_was_remembered_is_dropped_after_a_hand(kind):
+    cell = kind(DARK, LIT)
     cell.begin()
     cell.until(lambda: cell.remembered)
     cell.hand = True

@@ -32,7 +32,7 @@ class Probe(Node):
         super().__init__("probe", namespace=namespace, start_parameter_services=False)
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
-        self._action_clients = {}
+        self._action_clients, self._service_clients = {}, {}
 
     def also_spin(self, node):
         """Spin a node under test in this process; `close` destroys it."""
@@ -70,11 +70,11 @@ class Probe(Node):
         return messages
 
     def call(self, service_type, name, request=None):
-        client = self.create_client(service_type, name)
+        if name not in self._service_clients:
+            self._service_clients[name] = self.create_client(service_type, name)
+        client = self._service_clients[name]
         self.until(client.service_is_ready)
-        response = self.result_of(client.call_async(request or service_type.Request()))
-        self.destroy_client(client)
-        return response
+        return self.result_of(client.call_async(request or service_type.Request()))
 
     def send_goal(self, action_type, name, goal, feedback=None):
         """The goal's handle. `feedback` is a list that grows with each feedback message."""

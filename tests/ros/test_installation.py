@@ -16,7 +16,10 @@ from packaging.requirements import Requirement
 import cefito_core
 from cefito_core.planning import cuda
 from cefito_ros.runtime.local import dds_profile
+from tests.data.command import cefito
 from tests.ros.probe import PATIENCE_S
+
+__all__ = ["cefito"]
 
 ROOT = Path(__file__).parents[2]
 
@@ -66,17 +69,27 @@ def unactivated(tmp_path):
 
 
 @pytest.fixture
-def doctor(tmp_path):
-    """doctor(files) runs the command with those files first on PATH and on PYTHONPATH."""
+def doctor(tmp_path, monkeypatch, cefito):
+    """doctor(files) runs the command with those files first on PATH, and on the path of its probes.
 
-    def doctor(files, distro="jazzy"):
+    skip: checks to leave out, since each starts Python several times.
+    """
+
+    def doctor(files, distro="jazzy", skip=()):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text)
             (tmp_path / name).chmod(0o755)
-        env = os.environ | {"PATH": str(tmp_path), "PYTHONPATH": f"{ROOT}:{tmp_path}", "ROS_DISTRO": distro}
-        command = [sys.executable, "-m", "cefito_core", "doctor"]
-        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+        for name, value in {
+            "PATH": tmp_path,
+            "PYTHONPATH": f"{ROOT}:{tmp_path}",
+            "ROS_DISTRO": distro,
+        }.items():
+            monkeypatch.setenv(name, str(value))
+        monkeypatch.syspath_prepend(tmp_path)
+        for check in skip:
+            monkeypatch.setattr(f"cefito_ros.cli.doctor._check_{check}", list)
+        return cefito("doctor")
 
     return doctor
 
@@ -88,21 +101,21 @@ def wheel(name, version):
 
 def test_doctor_passes_this_installation(doctor):
     report = doctor({}, "lyrical")
-    assert report.returncode == 0, report.stdout
+    assert report.status == 0, report.out
     for subject in ("ROS", "Interfaces", "cv_bridge", "ONNX Runtime"):
-        assert f"ok      {subject}:" in report.stdout
-    assert f"runs from {Path(cefito_core.__file__).parent}," in report.stdout
-    assert "ROS_DISTRO" not in report.stdout
-    assert ("CUDA" in report.stdout) == cuda.has_nvidia_card()
+        assert f"ok      {subject}:" in report.out
+    assert f"runs from {Path(cefito_core.__file__).parent}," in report.out
+    assert "ROS_DISTRO" not in report.out
+    assert ("CUDA" in report.out) == cuda.has_nvidia_card()
 
 
 def test_the_nodes_and_doctor_say_that_humble_is_too_old(doctor, tmp_path):
     """Its `create_timer` stands for its rclpy. A second copy of CEFITO lies behind the one that runs."""
     humble = "import rclpy.node; rclpy.node.Node.create_timer = lambda self, period, callback: None"
-    report = doctor({"sitecustomize.py": humble, "cefito_core/__init__.py": ""}, "humble")
+    report = doctor({"sitecustomize.py": humble, "cefito_core/__init__.py": ""}, "humble", skip=["runtime"])
     refusal = "need ROS 2 Jazzy or Lyrical, and the rclpy of Humble is older"
-    assert (report.returncode, refusal in report.stdout) == (1, True)
-    assert f"the copy in {tmp_path / 'cefito_core'} is hidden" in report.stdout
+    assert (report.status, refusal in report.out) == (1, True)
+    assert f"the copy in {tmp_path / 'cefito_core'} is hidden" in report.out
 
     script = (ROOT / "cmake/executable.py.in").read_text().replace("@CEFITO_VENV@", "")
     (tmp_path / "planner").write_text(script.replace("@module@", "cefito_ros.planner.node"))
@@ -162,25 +175,25 @@ def test_doctor_names_a_missing_cudnn(doctor):
         "cuda.cuda_problem, cuda._loads = lambda: None, lambda library: 'cudnn' not in library"
     )
     driver = "#!/bin/sh\necho '| CUDA Version: 13.0 |'"
-    report = doctor({"nvidia-smi": driver, "sitecustomize.py": working_driver})
-    assert report.returncode == 1
-    assert "libcudnn.so.9 cannot be loaded. Run: pip install" in report.stdout
+    report = doctor({"nvidia-smi": driver, "sitecustomize.py": working_driver}, skip=["ros"])
+    assert report.status == 1
+    assert "libcudnn.so.9 cannot be loaded. Run: pip install" in report.out
 
 
 def test_doctor_outlives_a_crashing_cv_bridge_and_sees_both_wheels(doctor):
     crash = {"cv_bridge.py": "import os; os.kill(os.getpid(), 9)"}
     report = doctor(crash | wheel("onnxruntime", "1.30.0") | wheel("onnxruntime-gpu", "1.30.0"))
-    assert report.returncode == 1
-    assert "problem cv_bridge: fails" in report.stdout
-    assert ("'numpy<2'" in report.stdout) == np.__version__.startswith("2.")
-    assert "hides the GPU. Run: pip uninstall onnxruntime onnxruntime-gpu" in report.stdout
+    assert report.status == 1
+    assert "problem cv_bridge: fails" in report.out
+    assert ("'numpy<2'" in report.out) == np.__version__.startswith("2.")
+    assert "hides the GPU. Run: pip uninstall onnxruntime onnxruntime-gpu" in report.out
 
 
 def test_doctor_names_the_last_wheel_for_cuda_12_and_missing_interfaces(doctor):
     driver = {"nvidia-smi": "#!/bin/sh\necho '| Driver Version: 550.54   CUDA Version: 12.4 |'"}
     build = {"sitecustomize.py": "import onnxruntime; onnxruntime.cuda_version = '13.0'"}
     report = doctor(driver | build | wheel("onnxruntime-gpu", "1.27.0") | {"cefito.py": ""})
-    assert report.returncode == 1
-    assert "1.27.0 needs CUDA 13, but the driver offers CUDA 12" in report.stdout
-    assert "<1.27" in report.stdout
-    assert "problem Interfaces" in report.stdout
+    assert report.status == 1
+    assert "1.27.0 needs CUDA 13, but the driver offers CUDA 12" in report.out
+    assert "<1.27" in report.out
+    assert "problem Interfaces" in report.out

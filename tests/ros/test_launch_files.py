@@ -13,8 +13,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+from rclpy.parameter import Parameter
 
 from cefito_core import Planner
+from cefito_ros.planner.node import PlannerNode
+from cefito_ros.recorder.node import RecorderNode
 from cefito_ros.runtime.parameters import NodeSettings
 from tests.ros.planner.rig import GOAL, START, Rig, image
 
@@ -119,16 +122,18 @@ def test_no_default_overrides_the_parameter_file(name):
         assert {defaults[argument].value for argument in passed} == {""}
 
 
-@pytest.mark.parametrize("node", [node for node in NODES if "remappings" in node.values[0]])
-def test_the_running_node_uses_each_remapped_name(node, start, probe, namespace, toy_bundle, tmp_path):
-    names = [pair.elts[0].value for pair in node["remappings"].elts]
-    start(EXECUTABLES[node["executable"].value], bundle=toy_bundle, dataset=tmp_path / "dataset")
+def remapped(executable):
+    nodes = [node.values[0] for node in NODES if node.values[0]["executable"].value == executable]
+    return {pair.elts[0].value for node in nodes for pair in node.get("remappings", ast.List([])).elts}
 
-    def all_in_use():
-        in_use = {name for name, _ in probe.get_topic_names_and_types() + probe.get_service_names_and_types()}
-        return all(f"{namespace}/{name}" in in_use for name in names)
 
-    assert probe.until(all_in_use)
+@pytest.mark.parametrize(("executable", "kind"), [("planner", PlannerNode), ("recorder", RecorderNode)])
+def test_the_running_node_uses_each_remapped_name(executable, kind, probe, namespace, toy_bundle, tmp_path):
+    """The scene's are checked with its node, which is slow to start."""
+    given = [Parameter("bundle", value=str(toy_bundle)), Parameter("dataset", value=str(tmp_path))]
+    node = probe.also_spin(kind(namespace=namespace, parameter_overrides=given))
+    heard = {subscription.topic_name for subscription in node.subscriptions}
+    assert set() < {f"{namespace}/{name}" for name in remapped(executable)} <= heard
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in FOLDER.glob("*.yaml")))

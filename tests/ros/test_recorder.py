@@ -1,4 +1,4 @@
-"""The recorder as its own process. Each camera frame is one grey level, which tells the frames apart."""
+"""The recorder. Each camera frame is one grey level, which tells the frames apart."""
 
 import array
 import io
@@ -16,9 +16,11 @@ from std_srvs.srv import Trigger
 
 from cefito_core.data.media.pictures import read_picture
 from cefito_core.data.table.reading import read_dataset
+from cefito_core.errors import CefitoError
+from cefito_ros.recorder.node import RecorderNode
 from cefito_ros.runtime.images import to_image
 
-RECORDER = "cefito_ros.recorder.node"
+DEFAULTS = {"image_reliability": "reliable", "frame_timeout_s": 600}
 
 
 def grey(level):
@@ -63,11 +65,25 @@ def folder(tmp_path):
     return tmp_path / "my data"
 
 
+class Log:
+    """What the nodes of this process have logged."""
+
+    def __init__(self, capfd):
+        self._capfd, self._text = capfd, ""
+
+    @property
+    def log(self):
+        self._text += self._capfd.readouterr().err
+        return self._text
+
+
 @pytest.fixture
-def record(start, folder):
+def record(probe, namespace, folder, capfd):
     def record(**parameters):
-        defaults = {"dataset": folder, "image_reliability": "reliable", "frame_timeout_s": 600}
-        return start(RECORDER, **(defaults | parameters))
+        given = DEFAULTS | {"dataset": str(folder)} | parameters
+        overrides = [Parameter(name, value=value) for name, value in given.items()]
+        probe.also_spin(RecorderNode(namespace=namespace, parameter_overrides=overrides))
+        return Log(capfd)
 
     return record
 
@@ -94,9 +110,9 @@ def test_names_and_frames_become_episodes(probe, record, folder, transport):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_crash_loses_only_the_step_under_way_and_the_next_run_appends(probe, record, folder, number):
+def test_a_crash_loses_only_the_step_under_way_and_the_next_run_appends(probe, start, record, folder, number):
     person = Demonstrator(probe)
-    person.meet(first := record())
+    person.meet(first := start("cefito_ros.recorder.node", dataset=folder, **DEFAULTS))
     for name, level in [("a", 10), ("b", 20), ("c", 30)]:
         person.say(name, level)
     first.process.send_signal(number)
@@ -196,15 +212,14 @@ def test_a_stale_frame_is_never_recorded(probe, record, folder):
 def test_what_would_spoil_a_dataset_is_refused_at_start(record, folder, table, parameters, message):
     folder.mkdir()
     (folder / "steps.csv").write_text(table)
-    recorder = record(**parameters)
-    assert recorder.process.wait(90) == 1
-    assert message in recorder.log
-    assert "Traceback" not in recorder.log
+    with pytest.raises(CefitoError, match=message):
+        record(**parameters)
     assert (folder / "steps.csv").read_text() == table
 
 
-def test_a_second_recorder_may_not_share_the_folder(probe, record):
-    Demonstrator(probe).meet(record())
-    second = record()
+def test_a_second_recorder_may_not_share_the_folder(record, start, folder):
+    record()
+    second = start("cefito_ros.recorder.node", dataset=folder)
     assert second.process.wait(90) == 1
     assert "Another recorder" in second.log
+    assert "Traceback" not in second.log

@@ -9,6 +9,7 @@ from cefito_ros.demo.scene_node import SceneNode
 from cefito_ros.demo.simulate import scene_parameters
 from cefito_ros.runtime.images import to_rgb
 from tests.ros.probe import LATCHED
+from tests.ros.test_launch_files import remapped
 
 
 def test_skills_move_the_scene_and_the_camera_shows_it(probe, namespace):
@@ -16,6 +17,7 @@ def test_skills_move_the_scene_and_the_camera_shows_it(probe, namespace):
     probe.also_spin(node)
     frames, goals = probe.collect(Image, "image"), probe.collect(Image, "goal_image", LATCHED)
     probe.until(lambda: frames and goals)
+    assert remapped("scene") == {"image", "goal_image"}
     assert np.array_equal(to_rgb(goals[0]), node.goal)
 
     def send(action):

@@ -105,6 +105,10 @@ def test_a_frozen_camera_that_hides_it_gives_neither_a_skill_nor_success(
     set_parameters(node, plan_timeout_s=0.3)
     for want in ("close door", "open door"):
         assert ending(probe, send(probe, wants=[want]), Result.PLANNER_FAILED).executed_actions == []
+    for step in ("deactivate", "cleanup", "configure", "activate"):  # as someone would who tries a remedy
+        getattr(planner, f"trigger_{step}")()
+    probe.until(lambda: planner._cameras.by_name[""].frames_received > 1)
+    assert ending(probe, send(probe, wants=["close door"]), Result.PLANNER_FAILED).executed_actions == []
 
 
 @pytest.mark.parametrize(("later", "skills"), [(BOLTED, ["draw bolt", "open door"]), (DARK, ["open door"])])
@@ -211,6 +215,17 @@ def test_one_frame_with_a_hand_cancels_the_skill_and_the_arm_s_motion_does_not(
     robot.spoil = None
     result = ending(probe, handle)
     assert (result.executed_actions, result.failed_actions) == ([LAMP, LAMP], [])
+
+
+def test_so_does_a_person_who_fills_the_picture(probe, facts_planner, executor):
+    robot = ToyRobot(probe, DARK, skills=EndlessSkills)
+    facts_planner()
+    executor(max_refusals=1)
+    handle = send(probe, wants=[LAMP])
+    probe.until(lambda: robot.skills.requests)
+    robot.spoil = scripted.other_camera
+    assert ending(probe, handle, Result.UNFAMILIAR_SCENE).cause == "camera"
+    assert robot.skills.canceled == [LAMP]
 
 
 def test_the_executor_renews_the_lease_of_a_long_skill(probe, namespace, executor):

@@ -135,7 +135,7 @@ def feed(probe):
 
     def feed(transport, messages):
         settings = CameraSettings(image_transport=transport, image_reliability="reliable")
-        cameras = Cameras(probe, {"": "image"}, settings, lambda: None)
+        cameras = Cameras(probe, {"": "image"}, settings, lambda: None, {})
         subscriber = cameras.by_name[""]
         publisher = probe.create_publisher(type(messages[0]), subscriber.topic, RELIABLE)
         probe.until(publisher.get_subscription_count)

@@ -3,15 +3,18 @@
 import shutil
 
 import pytest
-from cefito.msg import Facts, Goal, Plan
+from cefito.msg import Facts, Goal, Plan, PlannerInfo
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CameraInfo
 from visualization_msgs.msg import Marker, MarkerArray
 
 from cefito_core import Planner
+from tests.data.command import cefito
 from tests.planning.facts import believed, scripted
 from tests.ros.planner.rig import image
 from tests.ros.probe import LATCHED
+
+__all__ = ["cefito"]
 
 
 @pytest.fixture
@@ -78,22 +81,36 @@ def test_markers_show_objects_places_and_the_next_step_where_the_camera_sees_the
     probe.until(lambda: not labels())
 
 
-def test_a_bundle_that_is_written_anew_is_taken_and_a_damaged_one_is_not(planner, rig, tmp_path):
-    folder = scripted.write_bundle(tmp_path / "bundle")
+def test_an_amended_bundle_is_taken_without_a_restart(planner, rig, probe, cefito, tmp_path):
+    rules = scripted.domain(switch_lamp_off={"fault": "it was seen once", "examples": 1})
+    folder, infos = (
+        scripted.write_bundle(tmp_path / "bundle", rules),
+        probe.collect(PlannerInfo, "planner_info", LATCHED),
+    )
     planner(bundle=str(folder))
     first = rig.run()
-    assert first.irreversible == []
+    assert "open door" in first.actions and first.irreversible == ["switch lamp on"]
+    assert probe.until(lambda: infos and infos[-1].irreversible) == ["switch lamp on"]
 
-    amended = scripted.write_bundle(tmp_path / "new", scripted.domain(open_door={"irreversible": True}))
-    shutil.rmtree(folder)
-    amended.rename(folder)
-    second = rig.next_plan(irreversible=["open door"])
-    assert second.bundle_id == Planner.load(folder, "cpu").bundle_id != first.bundle_id
+    (tmp_path / "skills.yaml").write_text("irreversible: [open door]")
+    assert cefito("amend", folder, tmp_path / "skills.yaml", "--out", folder).status == 0
+    amended = Planner.load(folder, "cpu").bundle_id
+    assert amended != first.bundle_id
+    assert sorted(rig.next_plan(bundle_id=amended).irreversible) == ["open door", "switch lamp on"]
+    probe.until(lambda: infos[-1].bundle_id == amended)
+    assert sorted(infos[-1].irreversible) == ["open door", "switch lamp on"]
 
-    for bundle, words in [
-        (tmp_path / "nowhere", "is not a bundle"),
-        (scripted.write_bundle(tmp_path / "stereo", cameras=("a", "b")), "other cameras"),
-    ]:
+
+def test_a_damaged_bundle_is_not_taken_but_one_is_whose_copy_ends_later(planner, rig, tmp_path):
+    planner(bundle=str(scripted.write_bundle(tmp_path / "bundle")))
+    first = rig.run()
+    whole = scripted.write_bundle(tmp_path / "whole", scripted.domain(open_door={"cost": 2}))
+    copy = shutil.copytree(whole, tmp_path / "copy")
+    (copy / "encoder.onnx").write_bytes(b"")
+    stereo = scripted.write_bundle(tmp_path / "stereo", cameras=("a", "b"))
+    for bundle, words in [(stereo, "other cameras"), (copy, "encoder.onnx")]:
         rig.set("bundle", str(bundle))
         assert rig.diagnosis("planner", words).level == DiagnosticStatus.ERROR
-        rig.next_plan(bundle_id=second.bundle_id)
+        rig.next_plan(bundle_id=first.bundle_id)
+    shutil.copy(whole / "encoder.onnx", copy)
+    rig.next_plan(bundle_id=Planner.load(whole, "cpu").bundle_id)

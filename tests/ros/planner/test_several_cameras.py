@@ -42,7 +42,7 @@ def test_two_cameras_give_one_plan_and_the_silent_one_is_named(planner, rig, pro
 
 def test_frames_are_paired_by_their_stamps_and_never_far_apart(probe):
     settings = CameraSettings(image_reliability="reliable", max_camera_delay_s=3600, max_camera_skew_s=2)
-    cameras = Cameras(probe, camera_topics(["fast", "slow"]), settings, lambda: None)
+    cameras = Cameras(probe, camera_topics(["fast", "slow"]), settings, lambda: None, {})
     publishers = {name: probe.create_publisher(Image, f"{name}/image", 10) for name in cameras.by_name}
     probe.until(lambda: all(publisher.get_subscription_count() for publisher in publishers.values()))
     long_ago = probe.get_clock().now() - Duration(seconds=100)
