@@ -17,21 +17,28 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from cefito_core import CefitoError, Observation, Plan, Planner, Status, errors
+from cefito_core import CefitoError, Observation, Plan, Planner, Request, Status, errors
 from cefito_core.cli.main import build_app
-from cefito_core.data.media.pictures import read_picture
+from cefito_core.data.pictures import read_picture
 from cefito_core.recipe import load_settings
+from tests import toy
+from tests.planning.facts import scripted
 from tests.release.stored import DATASET, FIXTURES, RESULTS
 
 ROOT = Path(__file__).parents[2]
 START, GOAL = DATASET / "frames/1_0.png", DATASET / "frames/1_3.png"
 
 _OPTIONS = "task=None, forbidden=(), deadline_s=None, cancelled=None, exhaustive=False, prefer=None"
+_MORE = "wants=(), about=(), screen=False"
 _BEHAVIOUR = "name, goal=None, *, plan_key='plan', action_name=None, server_timeout_s=10"
 SIGNATURES = {
     "cefito_core:Planner.load": "bundle, device='auto', *, threads=None, fp16=False, tensorrt=False",
     "cefito_core:Planner.encode": "self, observation",
-    "cefito_core:Planner.plan": f"self, start, goal, steps=None, *, min_confidence=None, {_OPTIONS}",
+    "cefito_core:Planner.plan": f"self, start, goal, steps=None, *, min_confidence=None, {_OPTIONS}, {_MORE}",
+    "cefito_core:Planner.answer": "self, start, goal, request",
+    "cefito_core:Planner.unmet": "self, before, skill, after",
+    "cefito_core.data.pictures:read_picture": "path",
+    "cefito_ros.images:to_image": "rgb, header=None",
     "cefito_core:Planner.rank": f"self, start, goal, steps=None, *, {_OPTIONS}",
     "cefito_core:Planner.decide": "self, start, goal, candidates, optimal, min_confidence=None",
     "cefito_ros.adapters.btcpp:to_xml": "plan, nodes=None",
@@ -46,6 +53,15 @@ COMMANDS = [
     "evaluate B DATA --steps 3 --device cpu --json --report r.html",
     "plan B START GOAL --json --picture p.png --steps 3 --task t --forbid a --forbid b --deadline 0.5",
     "plan B START GOAL --min-confidence 0.2 --exhaustive --device cpu",
+    "plan B START --want a --want b --screen",
+    "plan B left=a.png,right=b.png left=c.png,right=d.png --about red",
+    "train DATA --from B --out BETTER",
+    "see B START --picture p.png --json",
+    "inspect B --json",
+    "pddl B START GOAL --out pddl --want a --about red --task t --forbid b --no-costs --overwrite",
+    "import one --out DATA --one-step --skill s --tier t --ignore i --fps 30",
+    "goal left=a.jpg right=b.jpg --about red --want a",
+    "demo --scene",
     "bench",
     "bench B DATA --json --fp16 --device cpu --threads 2",
     "import one two --out DATA --camera top --task t --step-topic step",
@@ -64,9 +80,9 @@ SCRIPTS = """
     benchmarks/scene.py benchmarks/scene_ros.py benchmarks/search_time.py
 """
 LAUNCH_ARGUMENTS = {
-    "planner": "bundle image goal_image image_transport image_reliability device steps autostart "
+    "planner": "bundle image cameras goal_image image_transport image_reliability device steps autostart "
     "use_sim_time namespace params_file",
-    "recorder": "dataset task step image image_transport image_reliability namespace",
+    "recorder": "dataset task step image cameras image_transport image_reliability namespace",
     "robot": "bundle dry_run confirm_steps",
     "scene": "bundle task seed",
 }
@@ -111,6 +127,22 @@ def test_the_library_as_documented(toy_bundle):
     assert "CPU" in planner.device_note
 
 
+def test_the_library_as_documented_for_facts(tmp_path):
+    planner = Planner.load(scripted.write_bundle(tmp_path), "cpu")
+    shut, ajar = toy.picture((False, False, False)), toy.picture((True, True, False))
+    plan = planner.plan(shut, ["Open  door"])
+    assert (planner.model, planner.cameras, planner.irreversible) == ("facts", (), ())
+    assert (plan.actions, plan.cost, plan.cause, plan.irreversible) == (["open door"], 1, "", [])
+    assert len(plan.differences) == len(plan.explanation) == 1
+    assert planner.plan(shut, ajar, about=["door"]).actions == ["open door"]
+    assert planner.answer(shut, ajar, Request(wants=["switch lamp off"])).actions == ["open door"]
+    assert planner.see(ajar)["open door"] > 0.9 and planner.encode(ajar).familiar
+    assert planner.locate(ajar)["open door"] == ("", pytest.approx(0.8, abs=0.1), pytest.approx(0.4, abs=0.1))
+    assert [planner.unmet(shut, "open door", after) for after in (ajar, shut)] == [[], ["open door"]]
+    assert set() < set(planner.experiments(shut)) <= set(planner.actions)
+    assert set(planner.to_pddl(shut, ajar)) == {"domain.pddl", "problem.pddl", "skills.json"}
+
+
 def test_the_export_example(toy_bundle):
     from cefito_ros.adapters import btcpp, plansys2
 
@@ -136,7 +168,7 @@ def test_a_command_line_is_understood(commands, line):
     assert commands[name].make_context(name, words).args == []
 
 
-@pytest.mark.parametrize("module", ["cefito_core", "cefito_ros.demo.rebuild"])
+@pytest.mark.parametrize("module", ["cefito_core", "cefito_core.worlds", "cefito_ros.demo.rebuild"])
 def test_a_module_runs(module, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [module, "--help"])
     with pytest.raises(SystemExit) as stopped, warnings.catch_warnings():

@@ -8,7 +8,9 @@ from cefito_ros.planner.node import PlannerNode
 from cefito_ros.recorder.node import RecorderNode
 
 IMAGE, TRIGGER = "sensor_msgs/msg/Image", "std_srvs/srv/Trigger"
+SERVICES = {"check_skill": "cefito/srv/CheckSkill", "suggest_skills": "cefito/srv/Explore"}
 CAMERA = {"image_transport": "raw", "image_reliability": "best_effort", "frame_timeout_s": 2}
+CAMERA |= {"max_camera_delay_s": 10, "max_camera_skew_s": 0.5}
 
 
 @pytest.fixture
@@ -41,7 +43,8 @@ def test_the_planner(check, toy_bundle):
     defaults |= {"replan_rate_hz": 5, "min_confidence": -1, "task": "", "steps": 0, "deadline_s": 0} | CAMERA
     names = {"image": IMAGE, "goal_image": IMAGE, "goal_image/compressed": "sensor_msgs/msg/CompressedImage"}
     names |= {"capture_goal": TRIGGER, "plan": "cefito/msg/Plan", "plan/image": IMAGE}
-    names |= action("plan_for", "PlanFor")
+    names |= {"plan/goal": "cefito/msg/Goal", "planner_info": "cefito/msg/PlannerInfo"}
+    names |= {"facts": "cefito/msg/Facts", "facts/image": IMAGE} | action("plan_for", "PlanFor") | SERVICES
     node = check(PlannerNode, "cefito_planner", {"bundle": str(toy_bundle)}, defaults, names)
     assert not node.get_parameter("forbidden_actions").value
     assert node.count_publishers("/diagnostics") >= 1
@@ -50,12 +53,18 @@ def test_the_planner(check, toy_bundle):
 def test_the_executor(check):
     defaults = {"dry_run": False, "confirm_steps": False, "settle_time_s": 0.5, "skill_timeout_s": 120}
     defaults |= {"plan_timeout_s": 10, "server_timeout_s": 10, "max_skills": 32, "max_failures": 3}
-    defaults |= {"max_revisits": 2, "max_refusals": 3}
+    defaults |= {"max_revisits": 2, "max_refusals": 3, "clear_view_timeout_s": 60, "dataset": ""}
+    defaults |= {
+        "confirm_irreversible": False,
+        "watch_skills": False,
+        "steady_time_s": 1,
+        "allow_exploring": False,
+    }
     names = {"confirm_step": TRIGGER} | action("achieve", "Achieve")
-    names |= action("execute_skill", "ExecuteSkill") | action("plan_for", "PlanFor")
+    names |= action("execute_skill", "ExecuteSkill") | action("plan_for", "PlanFor") | SERVICES
     check(ExecutorNode, "cefito_executor", {}, defaults, names)
 
 
 def test_the_recorder(check, tmp_path):
-    names = {"image": IMAGE, "step": "std_msgs/msg/String", "discard_step": TRIGGER}
+    names = {"image": IMAGE, "step": "std_msgs/msg/String", "discard_step": TRIGGER, "fail_step": TRIGGER}
     check(RecorderNode, "cefito_recorder", {"dataset": str(tmp_path)}, {"task": ""} | CAMERA, names)
