@@ -1,6 +1,7 @@
 """Durative actions for POPF, which takes no negation, disjunction or conditional effect.
 
 Each fact gets an opposite, the parts in a place are a number, and an operator splits into cases.
+Parts have no type of their own, since POPF loses a static fact whose argument is of a subtype.
 """
 
 from __future__ import annotations
@@ -47,7 +48,7 @@ class Durative:
                 text = self._conditions(operator, action, case, never), self._effects(operator, action, case)
                 key = id(operator), str(text), action.cost
                 if key not in written:
-                    types = {name: "part" if name == "?x" else "place" for name in arguments}
+                    types = dict.fromkeys(arguments, "place")
                     written[key] = self._export.write(
                         operator.template if types else action.name, types, *text
                     )

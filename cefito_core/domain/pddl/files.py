@@ -95,16 +95,16 @@ class _Files:
         text = code("\n".join(actions)).replace("(= ?duration", "")
         needed = [":strips", ":typing", *[":negative-preconditions"] * (not durative)]
         needed += [need for sign, needs in _REQUIRED_BY.items() if sign in text for need in needs.split()]
-        members = {"part": names.objects, "place": names.places}
+        part, hierarchy = ("place", "place") if durative else ("part", "place - object part - place")
         constants = [
             f"{' '.join(map(names.constants.__getitem__, some))} - {kind}"
-            for kind, some in members.items()
+            for kind, some in ((part, names.objects), ("place", names.places))
             if some
         ]
-        types = ["place - object part - place"] * bool(constants) + ["unit - object"] * (UNIT in text)
+        types = [hierarchy] * bool(constants) + ["unit - object"] * (UNIT in text)
         constants += ["the-unit - unit"] * (UNIT in text)
         located = [AT, AWAY] if durative else [AT]
-        predicates = [write(name, "?x - part ?p - place") for name in located if names.objects]
+        predicates = [write(name, f"?x - {part} ?p - place") for name in located if names.objects]
         predicates += [*map(write, names.predicates.values())]
         predicates += [FREE, *map(write, durative.opposites.values())] if durative else []
         predicates += [write(one.can, _typed(one)) for one in self._actions]
