@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from cefito_core.bundle.amending import declarations
 from cefito_core.bundle.folder import check_parts, read_manifest
 from cefito_core.cli import scenes
 from cefito_core.planning.audit import audit
@@ -19,12 +20,9 @@ def inspect(bundle: scenes.Bundle, as_json: scenes.AsJson = False) -> None:
     folder = bundle.expanduser()
     manifest = read_manifest(folder)
     check_parts(folder, manifest)  # a damaged bundle must not pass an audit
-    report = audit(manifest)
-    print(
-        json.dumps(report)
-        if as_json
-        else "\n".join([*_overview(report), *_things(report), *_skills(report), *_questions(report)])
-    )
+    report = audit(manifest) | {"declared": declarations(manifest)}
+    parts = _overview, _things, _skills, _declared, _questions
+    print(json.dumps(report) if as_json else "\n".join(line for part in parts for line in part(report)))
 
 
 def _overview(report: dict[str, Any]) -> Iterator[str]:
@@ -105,9 +103,19 @@ def _heading(skill: dict[str, Any]) -> str:
     return f"{skill['name']} ({figures})"
 
 
+def _declared(report: dict[str, Any]) -> Iterator[str]:
+    if report["declared"]:
+        yield "\nDeclared in skills.yaml, which overrides what was learned:"
+        yield from (f"  {sentence}" for sentence in report["declared"])
+
+
 def _questions(report: dict[str, Any]) -> Iterator[str]:
     if questions := report["questions"]:
         yield "\nQuestions that the data leaves open. Answer them in skills.yaml, and run `cefito amend`:"
-        yield from (f"  {question['text']}" for question in questions[:_MOST_QUESTIONS])
+        for question in questions[:_MOST_QUESTIONS]:
+            skill, fact = (json.dumps(question[key], ensure_ascii=False) for key in ("skill", "fact"))
+            yes = "needs" if question["holds"] else "not_while"
+            yield f"  {question['text']}"
+            yield f"    Under `{yes}` for yes, or `regardless_of` for no:  {skill}: [{fact}]"
         if questions[_MOST_QUESTIONS:]:
             yield f"  --json lists all {len(questions)}."

@@ -83,13 +83,46 @@ def test_lifting_a_habit_leaves_the_lid_of_the_source_in_force():
     assert len(cell.plan(schema, "", "cup=table")) == 3
 
 
+def packer():
+    cell = Written("bolt nut", "start box", lamp="off on")
+    for part in ("bolt", "nut"):
+        cell.record(
+            "", "light: lamp=on", f"put the {part} in the box: {part}=box", "darken: lamp=off", times=3
+        )
+    return cell
+
+
+def test_a_no_frees_one_skill_and_the_others_only_if_they_must():
+    cell = packer()
+    schema = cell.learn(regardless_of={"put the bolt in the box": ["light"]})
+    assert len(cell.plan(schema, "", "bolt=box")) == 1
+    assert len(cell.plan(schema, "", "nut=box")) == 3
+    assert len(cell.plan(schema, "", "nut=box", forbidden=["light"])) == 1
+
+
+def test_a_yes_binds_every_skill_that_was_asked_about():
+    truth, traces = cells.jobs("packing", 10)
+    schema = learn_schema(traces, Knowledge())
+    question = next(one for one in questions(schema) if "only one" in one.text)
+    place = question.fact.split()[-1]
+    start = tuple(place if thing == "can" else "source" for thing in truth.world.things)
+    request = start, truth.world.changed(start, "cereal", place), 0
+    yes = amend(schema, Knowledge(any_arguments=True, not_while={question.skill: [question.fact]}))
+    assert not question.fact.startswith(("can", "cereal"))
+    assert [outcome for outcome, _ in truth.outcomes(yes, [request], min_confidence=0.1)] == ["refused"]
+
+
+def test_no_answer_lets_the_gripper_place_what_it_does_not_hold():
+    cell = Written("cup", "start bin gripper")
+    cell.record("", "pick up the cup: cup=gripper", "place it in the bin: cup=bin", times=3)
+    schema = cell.learn(regardless_of={"place it in the bin": ["the cup is start"]})
+    assert cell.plan(schema, "", "cup=bin") == ["pick up the cup", "place it in the bin"]
+
+
 def test_the_world_can_answer_every_question_without_making_a_plan_wrong():
     truth, traces = cells.jobs("lathe", 10)
-    schema, declared = learn_schema(traces, Knowledge()), {"needs": {}, "not_while": {}, "regardless_of": {}}
-    for question in questions(schema):
-        answer = ("needs" if question.holds else "not_while") if truth.answer(question) else "regardless_of"
-        declared[answer].setdefault(question.skill, []).append(question.fact)
-    schema = amend(schema, Knowledge(**declared))
+    schema = learn_schema(traces, Knowledge())
+    schema = amend(schema, truth.interview(schema, Knowledge(), len(questions(schema))))
     assert not questions(schema)
     requests = [
         request for request, _ in zip(truth.requests(traces, truth.world.skills, 0), range(8), strict=False)

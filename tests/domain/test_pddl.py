@@ -100,6 +100,15 @@ def test_plansys2_gets_no_negated_conjunction_quantifier_or_conditional_effect()
     assert not re.search(r"\(not \(and|\(forall|\(exists|\(when", domain)
 
 
+def test_popf_gets_no_subtype_and_no_negated_or_alternative_condition():
+    schema, truth = learned("gripper")
+    start = truth.facts(cells.episodes("gripper")[0][1])
+    files = files_for(schema, start, start, durative=True)
+    assert "(:types place)" in files["domain.pddl"] and "- part" not in files["domain.pddl"]
+    conditions = [one[":condition"] for one in Interpreter(files).actions.values()]
+    assert conditions and not {part[2][0] for one in conditions for part in one[1:]} & {"not", "or", "forall"}
+
+
 def test_a_formula_that_plansys2_cannot_number_is_named():
     domain, start = domains.tokens(20)
     schema = schema_of(domain)

@@ -119,3 +119,4 @@ def test_inspect_tells_operators_with_their_evidence_and_asks_until_it_is_answer
     (tmp_path / "skills.yaml").write_text(f"regardless_of: {{{question['skill']}: [{question['fact']}]}}")
     cefito("amend", "cell", "skills.yaml", "--out", "cell")
     assert json.loads(cefito("inspect", "cell", "--json"))["questions"] == []
+    assert "Declared in skills.yaml" in cefito("inspect", "cell")

@@ -69,6 +69,10 @@ class Written:
         plans = search(Distances(Space(domain), usable), problem, lambda: None).plans
         return [domain.skills[number].name for number in plans[0][0]] if plans else None
 
+    def skill(self, schema, name):
+        (skill,) = (skill for skill in ground(schema).skills if skill.name == name)
+        return skill
+
     def _numbers(self, text, state=None):
         """What `text` leaves out is as in `state`, or else has its first value."""
         given = dict(pair.split("=") for pair in text.split())

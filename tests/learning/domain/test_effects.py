@@ -109,6 +109,30 @@ def test_a_misreading_lifts_no_precondition_and_adds_no_effect():
     ]
 
 
+def test_wrong_labels_add_no_side_effect():
+    cell = Written(top="open shut", low="open shut")
+    cell.record("", "close the top: top=shut", "close the low: low=shut", times=12)
+    cell.record("", "close the top: top=shut", times=3).record("low=shut", "close the low: top=shut", times=2)
+    assert cell.plan(cell.learn(), "", "low=shut") == ["close the low"]
+
+
+def test_a_side_effect_that_lasts_lowers_reliability_and_a_flicker_does_not():
+    def reliability(*steps):
+        cell = Written(door="open shut", fan="off on", lamp="off on")
+        cell.record("", "shut: door=shut", "blow: fan=on", times=8).record("lamp=on", "blow: fan=on", times=2)
+        return cell.skill(cell.record("", *steps).learn(), "shut").reliability
+
+    assert reliability("shut: door=shut lamp=on", "blow: fan=on") < 1
+    assert reliability("shut: door=shut lamp=on", "blow: fan=on lamp=off") == 1
+
+
+def test_buttons_that_were_pressed_once_toggle_like_their_siblings():
+    cell = Written(**dict.fromkeys("abcde", "off on"))
+    cell.record("", "press a: a=on", "press b: b=on", "press c: c=on", "press d: d=on", "press e: e=on")
+    cell.record("a=on b=on", "press a: a=off", "press b: b=off")
+    assert len(cell.skill(cell.learn(), "press e").turns) == 2
+
+
 def test_what_is_hidden_is_known_from_the_steps():
     cell = Written("key", "table box")
     cell.record("", "put the key in the box: key=?", "put the key on the table: key=table", times=2)

@@ -3,9 +3,11 @@
 import itertools
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from cefito_core.data.knowledge import Knowledge
+from cefito_core.domain.grounding import ground
 from cefito_core.learning.domain.learn import learn_schema
 from tests.learning.domain import cells
 from tests.learning.domain.cells import Written
@@ -75,6 +77,35 @@ def test_failed_steps_show_what_a_habit_would_hide():
     cell.record("", "put the pan on the stove: pan=stove", "ignite: flame=on", times=5)
     assert cell.plan(cell.learn(), "", "flame=on") == ["ignite"]
     assert cell.plan(cell.record("", "ignite: failed", times=2).learn(), "", "flame=on") is None
+
+
+def test_coincidences_in_play_bind_nothing():
+    rng, cell = np.random.default_rng(0), Written(**dict.fromkeys("pqrs", "x y z"))
+    for _ in range(25):
+        state, steps = dict(zip("pqrs", rng.choice(list("xyz"), 4, p=[0.6, 0.2, 0.2]), strict=True)), []
+        start = " ".join(f"{name}={value}" for name, value in state.items())
+        for name in rng.choice(list(state), 4):
+            state[name] = rng.choice([value for value in "xyz" if value != state[name]])
+            steps.append(f"set {name} to {state[name]}: {name}={state[name]}")
+        cell.record(start, *steps)
+    domain = ground(cell.learn())
+    distant = [
+        rule.certainty
+        for skill in domain.skills
+        for rule in (*skill.rules, *skill.doubts)
+        if domain.facts[rule.facts[0]].thing != domain.facts[skill.result].thing
+    ]
+    assert 0 < max(distant) < 0.2
+
+
+def test_one_misread_frame_makes_no_room():
+    cell = Written("bolt nut", "left right jig")
+    job = "put the bolt in the jig: bolt=jig", "put the nut in the left: nut=left"
+    cell.record("nut=right", *job, times=5)
+    cell.record("nut=jig bolt=jig", "put the nut in the left: nut=left")
+    schema = cell.learn()
+    assert cell.plan(schema, "nut=right", "bolt=jig") == ["put the bolt in the jig"]
+    assert cell.plan(schema, "nut=jig", "bolt=jig") is None
 
 
 def test_a_slip_is_no_precondition():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from cefito_core.data.knowledge import Knowledge
@@ -26,6 +28,24 @@ def test_one_skill_that_nothing_undoes_is_usable_but_proves_nothing_of_new_state
 def test_a_bundle_that_would_refuse_everything_is_not_usable(cell):
     traces = cell.record("", "stir: ", "wait: ", times=10).traces()
     assert not verdict_of(traces).usable and not leaves_marks(traces)
+
+
+def test_a_usable_bundle_of_one_skill_plans_it():
+    truth = cells.truth_of("vials")
+    starts = [state for state in truth.world.tidy_states() if truth.world.after(state, "discard green vial")]
+    traces = truth.traces([("", starts[n % len(starts)], ["discard green vial"]) for n in range(31)])
+    assert verdict_of(traces).usable
+    request = starts[0], truth.world.after(starts[0], "discard green vial"), 1
+    ((outcome, plan),) = truth.outcomes(learn_schema(traces, Knowledge()), [request])
+    assert (outcome, plan.irreversible) == ("solved", ["discard green vial"])
+
+
+def test_readings_too_unsure_for_the_threshold_are_not_usable():
+    traces = cells.lock_and_lamp().traces()
+    traces = replace(traces, variables=[v.model_copy(update={"reliability": 0.85}) for v in traces.variables])
+    schema = learn_schema(traces, Knowledge())
+    assert "cannot vouch for a whole goal picture" in give_verdict(schema, traces, 0.8).summary
+    assert give_verdict(schema, traces, 0.8).usable and not give_verdict(schema, traces, 0.9).usable
 
 
 def test_pictures_that_are_misread_are_not_usable():
