@@ -54,7 +54,6 @@ def main(data: Path, folder: Path, text_encoder: str = Settings().text_encoder, 
     if settings != robot:
         raise SystemExit("The rows no longer add up to recipe robot: add the new setting to one of them.")
 
-    # Only now: once OSMesa has loaded its LLVM, PyTorch's import of Triton crashes the process.
     posed = posed_pairs(Scene(), split)
     print("| Recipe | T=3 given | the same, shifted 6 px | 0 to 8 steps |\n|---|---|---|---|")
     for number, title in enumerate(ROWS):

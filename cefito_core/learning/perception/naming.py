@@ -115,16 +115,8 @@ class Namer:
         return self._add(name, "object", places, [f"{named(name)} is {self._at(place)}" for place in places])
 
     def _count(self, kind: Found, place: str, most: int) -> int:
-        name, skill = (
-            spaced(kind.candidate.name),
-            self._steps.phrase(int(kind.candidate.look.own.argmax())).name,
-        )
-        one = name or f'part that "{skill}" moves'
-        several = (
-            name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
-            if name
-            else one.replace("part", "parts", 1)
-        )
+        one = spaced(kind.candidate.name) or "part"
+        several = one + ("es" if one.endswith(("s", "x", "ch", "sh")) else "s")
         words = [*_NUMBERS, *map(str, range(len(_NUMBERS), most + 1))]
         statements = [
             f"{words[n]} {f'{one} is' if n == 1 else f'{several} are'} {self._at(place)}"

@@ -10,13 +10,13 @@ from scipy import ndimage
 
 from cefito_core.learning.perception.cell import Cell
 from cefito_core.learning.perception.steps import Flags, Steps, at_most
-from cefito_core.perception.palette import FINE, Colours, Palette, colours_of, owners_of, unlikeness
+from cefito_core.perception.palette import FINE, Colours, Palette, colours_of, owners_of, solid, unlikeness
 
 _LOCAL, _CARRIED, _ROAMING = 8, 24, 64  # colours of each pixel, of each kind, and of what moves about
-_FITTED_FRAMES, _CHECKED_FRAMES = 150, 50
+_FITTED_FRAMES, _CHECKED_FRAMES, _LOOK_FRAMES = 150, 50, 20
 _MOST_PIXELS = 10_000
 _LIMITS = 0.08 * 1.3 ** np.arange(12)
-_VARIED = 0.05  # of the pixels of a fixture
+_VARIED = 0.04  # of the pixels of a fixture
 _FALSE_ALARMS = 0.03  # the share of other episodes' frames that may seem strange at the next lower limit
 
 
@@ -30,11 +30,14 @@ def fit_palette(pictures: NDArray[np.uint8], steps: Steps, cell: Cell) -> Palett
         owners = [owners_of([kind.peaks[frame] for kind in found], reaches, fixed.shape) for frame in frames]
         return colours_of(pictures[frames]), np.array(owners)
 
-    varied = np.zeros_like(fixed)
+    varied, users = np.zeros_like(fixed), np.sum([fixture.cells for fixture in cell.fixtures], axis=0)
     for fixture in cell.fixtures:
-        own = _in_pixels(fixture.cells.reshape(cell.workspace.shape))
-        looks = (shown(fixture.shown == look, _CHECKED_FRAMES) for look in range(fixture.shown.max() + 1))
-        if any(_varies(colours[:, own], ~owners.any(axis=1)[:, own]) for colours, owners in looks):
+        own, alone = (
+            _in_pixels(cells.reshape(cell.workspace.shape))
+            for cells in (fixture.cells, fixture.cells & (users == 1))
+        )
+        looks = (shown(fixture.shown == look, _LOOK_FRAMES) for look in range(fixture.shown.max() + 1))
+        if any(_varying(*frames, alone) > _VARIED * alone.sum() for frames in looks):
             varied |= ndimage.binary_dilation(own, iterations=2 * FINE)
 
     checked, level = steps.frame_episode % 4 == 1, 0
@@ -52,10 +55,10 @@ def _in_pixels(cells: Flags) -> Flags:
     return cells.repeat(FINE, axis=0).repeat(FINE, axis=1)
 
 
-def _varies(colours: Colours, bare: Flags) -> bool:
-    """Whether most frames of one look [frames, pixels, 3] are unlike their median in many pixels."""
-    unusual = (unlikeness(colours, np.median(colours, axis=0)) > _LIMITS[0]) & bare
-    return bool(np.median(unusual.mean(axis=1)) > _VARIED)
+def _varying(colours: Colours, owners: Flags, pixels: Flags) -> float:
+    """How many of `pixels` lie in a patch unlike the look's median, in most frames that show the look."""
+    unusual = (unlikeness(colours, np.median(colours, axis=0)) > _LIMITS[0]) & ~owners.any(axis=1)
+    return float(np.median([(solid(frame) & pixels).sum() for frame in unusual]))
 
 
 def _fixtures_pixels(pictures: NDArray[np.uint8], steps: Steps, cell: Cell) -> Flags:
