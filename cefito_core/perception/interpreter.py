@@ -117,6 +117,8 @@ class Interpreter:
         best = fit.max(axis=1, keepdims=True)
         where: Floats = claim / (claim.sum(axis=1, keepdims=True) + 1e-300) * best / (1 + best)
         if HAND in kind.places:
+            seems = held * (1 - (1 - self._scene.hovering) * (odds > 1).any(axis=1))
+            held = seems / (seems + 1 - held + 1e-9)
             where *= 1 - held[:, None]
             where[:, kind.places.index(HAND)] = held
         return where

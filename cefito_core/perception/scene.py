@@ -67,6 +67,7 @@ class Scene(_Frozen):
 
     rows, widths: of the grid, and of each camera's part of it. A feature vector is one row.
     stacking: where an object lies relative to the one that it stands on.
+    hovering: the share of held objects that show within some place.
     wary: whether a camera's fault, or a patch unlike any in training, keeps a picture from being read.
     """
 
@@ -79,5 +80,6 @@ class Scene(_Frozen):
     kinds: tuple[Kind, ...] = ()
     places: tuple[Place, ...] = ()
     stacking: Region | None = None
+    hovering: float = 1.0
     fixtures: tuple[Fixture, ...] = ()
     wary: bool = True

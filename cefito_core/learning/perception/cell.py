@@ -100,6 +100,7 @@ def learn_cell(
         kinds=kinds,
         places=places,
         stacking=layout.stacking,
+        hovering=round(layout.hovering, 3),
         fixtures=stored,
     )
     return Cell(namer.variables, scene, objects, fixtures, _workspace(shape, layout, fixtures))

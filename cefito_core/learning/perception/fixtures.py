@@ -20,6 +20,7 @@ _READABLE = 0.85  # the share of frames, from episodes left out, that must be re
 _SMOOTHING = 1.3  # cells
 _REVISIONS = 2
 _PLAIN = 0.125  # the spread up to which a fixture is read well
+_BY_CHANCE = 0.005
 _AMPLE = 40  # changes
 _TWINS = 0.87  # the cosine from which two changes are the same
 _MOST_POSITIONS = 4  # of a toggle
@@ -107,6 +108,8 @@ class FixtureFinder:
 
     def joined(self, fixtures: Sequence[FoundFixture]) -> list[FoundFixture]:
         """One fixture for those that change together, such as the two ends of a sliding door."""
+        sure = [one for one in fixtures if self._chance(one) < _BY_CHANCE]
+        fixtures = [one for one in fixtures if one in sure or not _accounted_for(one, sure, self._steps)]
         fixtures = [one for one in fixtures if not any(_shows_badly(one, other) for other in fixtures)]
         for one, other in combinations(fixtures, 2):
             if one.skills & other.skills and (shown := _joint(one.shown, other.shown)) is not None:
@@ -115,6 +118,17 @@ class FixtureFinder:
                 )
                 return self.joined([both, *(kept for kept in fixtures if kept not in (one, other))])
         return fixtures
+
+    def _chance(self, fixture: FoundFixture) -> float:
+        """That the arm, or whatever else changes its cells, did so in all the steps that seem to."""
+        sample = self._changes.sample
+        energy, skill = self._changes.energy[:, fixture.cells].sum(axis=1), self._steps.skill[sample]
+        changed, counts = fixture.changes(self._steps)[sample], np.bincount(skill)
+        regular = (np.bincount(skill, changed) > 0.7 * counts)[skill]
+        own = regular & changed & ((counts[skill] > 2) | np.isin(skill, list(fixture.skills)))
+        if not own.any() or regular.all():
+            return float(not own.any())
+        return float((energy[~regular] > 0.4 * np.median(energy[own])).mean() ** max(1, own.sum() - 1))
 
     def _at(self, site: Site) -> FoundFixture | None:
         looks = find_looks(self._features(site.cells), self._steps, site)
@@ -170,8 +184,9 @@ class FixtureFinder:
 
     def _is_toggled(self, fixture: FoundFixture, skill: int) -> bool:
         """Nothing marks a toggle's looks but its own pictures, so those must be plain."""
-        changed = _changed(fixture.ridge.outputs.argmax(axis=1), self._steps)[self._steps.of_skills([skill])]
-        return bool(fixture.spread < 0.2 and changed.mean() >= 0.8 and fixture.shown.max() < _MOST_POSITIONS)
+        changed = _changed(fixture.ridge.outputs.argmax(axis=1), self._steps) & fixture.changes(self._steps)
+        regular = changed[self._steps.of_skills([skill])].mean() >= 0.8
+        return bool(regular and fixture.spread < 0.2 and fixture.shown.max() < _MOST_POSITIONS)
 
     def _lasts(self, fixture: FoundFixture) -> bool:
         """The arm stays where a skill ended only until the next one, whichever that is."""
@@ -193,6 +208,12 @@ def _predictable(shown: Ints, steps: Steps, chosen: Flags) -> float:
     counts = np.zeros((len(steps.phrases), shown.max() + 1, shown.max() + 1))
     np.add.at(counts, (steps.skill[chosen], before[chosen], after[chosen]), 1)
     return float(counts.max(axis=2).sum() / max(1, chosen.sum()))
+
+
+def _accounted_for(fixture: FoundFixture, others: Sequence[FoundFixture], steps: Steps) -> bool:
+    """Whether its skills are seen to change other fixtures."""
+    changing = np.any([np.zeros(len(steps), bool), *(other.changes(steps) for other in others)], axis=0)
+    return all(changing[steps.of_skills([skill])].mean() > 0.5 for skill in fixture.skills)
 
 
 def _shows_badly(one: FoundFixture, other: FoundFixture) -> bool:

@@ -164,7 +164,7 @@ def _wanders(look: Look, steps: Steps) -> bool:
 
 
 def _seems_many(look: Look, steps: Steps) -> bool:
-    varying = np.ptp(look.energy[:: 1 + len(look.energy) // 200], axis=0) > 0.3
+    varying = look.varying
     return others_stay(
         lambda frame: find_peaks(look.energy[frame].astype(np.float32) * varying, 0.6), look.own, steps
     )

@@ -14,6 +14,7 @@ from cefito_core.learning.perception.steps import NONE, Floats, Ints, Steps, Str
 from cefito_core.perception.peaks import SHOWS, best_of_each_camera, find_peaks
 
 _STILL_THERE = 0.25  # of an object's energy when it was sighted; a tinted lid leaves more, an opaque one less
+_ALIKE = 0.5  # of that energy, for another of its kind
 _UNSURE = 0.05  # the weight of a cell that may hold the object unmarked
 _TRACE = 0.05  # the height of a peak that bears out what is expected anyway
 _NO_POINTS = np.zeros((0, 3))
@@ -44,6 +45,11 @@ def from_sightings(candidate: Candidate, steps: Steps, camera_of: Ints) -> Marks
         for frame, energy in zip(frames, energies, strict=True):
             if energy >= _STILL_THERE * energies[0]:
                 seen[frame].append([*sighting.at, held, energy])
+    if candidate.many:  # those that no step moves look the same
+        varying = look.varying
+        for some, energy in zip(seen, look.energy, strict=True):
+            peaks = find_peaks(energy.astype(np.float32) * varying, _ALIKE)
+            some += np.insert(peaks * [1, 1, 0.1], 2, np.nan, axis=1).tolist()
     points = [_merged(np.array(some)) if some else _NO_POINTS for some in seen]
     if not candidate.many:
         points = [best_of_each_camera(some, camera_of) for some in points]

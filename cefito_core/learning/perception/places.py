@@ -18,7 +18,7 @@ from cefito_core.perception.regions import Regions
 from cefito_core.perception.scene import Region
 
 _MARGINS = 0.6, 3.0  # the least and the most, in cells
-_OTHER_SHAPE = 1.0  # of an object's radius
+_LARGER = 1.15  # times another object's radius
 _BEYOND = 1.7  # times how far the outermost position lies from the others
 _NEIGHBOURS = 5
 _ONE_PLACE = 3.0  # cells; positions without a name that lie this near are of one place
@@ -30,6 +30,7 @@ class Layout:
     """places: by name, a region for each camera that sees it. named: those that skills' names give.
 
     bases: the objects that others can stand on. resting: [n, 2], where objects were seen to lie.
+    hovering: the share of held objects that showed within some place.
     """
 
     places: dict[str, tuple[Region, ...]]
@@ -37,6 +38,7 @@ class Layout:
     stacking: Region | None
     bases: tuple[str, ...]
     resting: Floats
+    hovering: float = 1.0
 
 
 def find_places(objects: Objects, steps: Steps, camera_of: Ints) -> Layout:
@@ -85,14 +87,25 @@ def find_places(objects: Objects, steps: Steps, camera_of: Ints) -> Layout:
         count, cluster = connected_components(cdist(rest, rest) < _ONE_PLACE)
         clusters = [points for number in range(count) if len(points := rest[cluster == number]) > 1]
         groups |= {f"start place {number}": points for number, points in enumerate(clusters, 1)}
-    # A taller object has its centre elsewhere, which a place that few kinds were put in has not shown.
-    slack = _OTHER_SHAPE * float(np.median([kind.candidate.look.radius for kind in objects.found]))
-    enough = min(3, sum(bool(kind.candidate.name) for kind in objects.found))
-    places = {
-        name: _regions(points, camera_of, slack * (name in named and len(users[name]) < enough))
-        for name, points in groups.items()
-    }
-    return Layout(places, frozenset(named), stacking, towers, resting)
+    # A place that few kinds were put in has not shown where others have their centre: higher, if taller.
+    radii = {kind.candidate.name: kind.candidate.look.radius for kind in objects.found if kind.candidate.name}
+    places = {}
+    for name, points in groups.items():
+        slack = 0.0
+        if users[name] and len(users[name]) < min(3, len(radii)):
+            slack = float(np.median(list(radii.values())))
+            known = [radii[user] for user in users[name]]
+            up, down = max(radii.values()) > _LARGER * max(known), _LARGER * min(radii.values()) < min(known)
+            points = np.unique(np.vstack([points - (0, up * slack), points + (0, down * slack / 2)]), axis=0)
+        places[name] = _regions(points, camera_of, slack)
+    return Layout(places, frozenset(named), stacking, towers, resting, _hovering(objects, steps, places))
+
+
+def _hovering(objects: Objects, steps: Steps, places: dict[str, tuple[Region, ...]]) -> float:
+    moves = (move for kind in objects.found for move in kind.moves if kind.candidate.look.own[move.step])
+    held = np.reshape([at for step, at, arrives in moves if arrives and steps.phrase(step).takes], (-1, 2))
+    within = (Regions([region for some in places.values() for region in some]).odds(held) > 1).any(axis=1)
+    return float((within.sum() + 2) / (len(held) + 2))
 
 
 def _resting(

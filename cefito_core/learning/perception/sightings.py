@@ -54,6 +54,11 @@ class Look:
         """How much what looks like it changes in other steps; 1 is as much as in its own."""
         return 0.0 if self.own.all() else float(np.quantile(self.strength[~self.own], 0.75))
 
+    @property
+    def varying(self) -> Flags:
+        """[rows, columns]: where it comes and goes. What always looks like it is part of the scene."""
+        return np.asarray(np.ptp(self.energy[:: 1 + len(self.energy) // 200], axis=0) > 0.3)
+
     def change(self, steps: Steps, chosen: Flags) -> NDArray[np.float32]:
         """[chosen, rows, columns]: positive where it came, and negative where it left."""
         return self.energy[steps.after[chosen]].astype(np.float32) - self.energy[steps.before[chosen]]

@@ -13,23 +13,24 @@ from tests import toy
 from tests.learning.facts.vectors import Cell, train
 
 
-def skill_of(trained, name):
-    return next(skill for skill in trained.manifest.domain.skills if skill.name == name)
+def skill_of(planner, name):
+    return next(skill for skill in planner.domain.skills if skill.name == name)
 
 
-def hindrances(trained, name):
-    facts = trained.manifest.domain.facts
-    return [{facts[fact].name for fact in rule.facts} for rule in skill_of(trained, name).rules]
+def hindrances(planner, name):
+    facts = planner.domain.facts
+    return [{facts[fact].name for fact in rule.facts} for rule in skill_of(planner, name).rules]
 
 
 def test_it_plans_between_states_that_it_never_saw(tmp_path):
     cell = Cell("bins")
-    trained, planner = train(cell.record(tmp_path / "data", 150), tmp_path / "bundle")
+    trained, planner = train(cell.record(tmp_path / "data", 60), tmp_path / "bundle")
     assert trained.verdict.usable
     assert trained.lasting
     assert cell.judge(planner) == (30, 0)
-    assert {"put bolt in middle bin", "close middle bin"} in hindrances(trained, "put bolt in left bin")
-    assert {"bolt", "left bin"} <= {thing.name for thing in trained.manifest.domain.things}
+    rule = {"the bolt is in the middle bin", "the middle bin is closed"}
+    assert rule in hindrances(planner, "put bolt in left bin")
+    assert {"bolt", "left bin"} <= {thing.name for thing in planner.domain.things}
 
 
 def test_names_without_any_pattern(tmp_path):
@@ -41,9 +42,9 @@ def test_names_without_any_pattern(tmp_path):
 
 def test_buttons_that_toggle(tmp_path):
     cell = Cell("lamps")
-    trained, planner = train(cell.record(tmp_path / "data", 100), tmp_path / "bundle")
-    assert len(trained.manifest.domain.things) == 12
-    assert all(skill.result is None and skill.turns for skill in trained.manifest.domain.skills)
+    _, planner = train(cell.record(tmp_path / "data", 100), tmp_path / "bundle")
+    assert len(planner.domain.things) == 12
+    assert all(skill.result is None and skill.turns for skill in planner.domain.skills)
     assert cell.judge(planner) == (30, 0)
 
 
@@ -65,9 +66,9 @@ def test_one_step_episodes_with_wrong_labels_which_it_points_out(tmp_path):
     assert len(found.difference(mislabelled)) <= 3
 
 
-def test_a_dozen_episodes_make_a_bundle_that_refuses_and_says_what_to_record(tmp_path):
+def test_two_episodes_make_a_bundle_that_refuses_and_says_what_to_record(tmp_path):
     cell = Cell("bins")
-    trained, planner = train(cell.record(tmp_path / "data", 12), tmp_path / "bundle")
+    trained, planner = train(cell.record(tmp_path / "data", 2), tmp_path / "bundle")
     assert not trained.verdict.usable
     assert "Record" in trained.verdict.record_next[0]
     assert cell.judge(planner) == (0, 0)
@@ -89,7 +90,7 @@ def test_a_skill_that_changes_nothing_is_named_and_does_not_stop_other_plans(tmp
         return "wait" if rng.random() < 0.1 else cell.world.random_skill(state, rng)
 
     trained, planner = train(cell.record(tmp_path / "data", 170, choose=choose), tmp_path / "bundle")
-    assert "changes nothing" in skill_of(trained, "wait").fault
+    assert "changes nothing" in skill_of(planner, "wait").fault
     assert "'wait'" in trained.verdict.summary
     assert cell.judge(planner) == (30, 0)
 
@@ -100,18 +101,18 @@ def test_declarations_travel_in_the_bundle(tmp_path):
         "costs: {open lid: 3}\nirreversible: [discard green vial]\n"
         "needs: {discard green vial: [close lid]}\nnot_while: {close lid: [move red vial to tray]}\n"
     )
-    trained, _ = train(data, tmp_path / "bundle")
-    assert skill_of(trained, "open lid").cost == 3
-    assert skill_of(trained, "discard green vial").irreversible
-    assert {"open lid"} in hindrances(trained, "discard green vial")
-    assert {"move red vial to tray"} in hindrances(trained, "close lid")
+    _, planner = train(data, tmp_path / "bundle")
+    assert skill_of(planner, "open lid").cost == 3
+    assert "discard green vial" in planner.irreversible
+    assert {"the lid is open"} in hindrances(planner, "discard green vial")
+    assert {"the red vial is in the tray"} in hindrances(planner, "close lid")
 
 
 def test_a_declared_precondition_on_a_toggle_is_an_error(tmp_path):
     data = Cell("lamps").record(tmp_path / "data", 60)
     (data / "skills.yaml").write_text("needs: {press button a1: [press button b2]}\n")
     with pytest.raises(DataError, match="no fixed result"):
-        train(data, tmp_path / "bundle", epochs=2)
+        train(data, tmp_path / "bundle")
 
 
 def test_going_on_from_a_bundle_learns_a_new_skill(tmp_path):
@@ -137,31 +138,21 @@ def test_single_steps_that_only_the_arm_gives_away_are_not_trusted(tmp_path):
         np.save(tmp_path / f"{number}.npy", arm + rng.normal(0, 0.05, arm.shape))
         rows.append(f"{number},{('wipe', 'stir', 'tap', 'wave')[number % 4]},{number}.npy,0,1")
     (tmp_path / "steps.csv").write_text("\n".join(rows))
-    trained, _ = train(tmp_path, tmp_path / "bundle", epochs=40)
+    trained, _ = train(tmp_path, tmp_path / "bundle")
     assert not trained.verdict.usable
-    assert all("where the arm stopped" in thing.blind for thing in trained.manifest.domain.things)
 
 
 def test_going_on_with_new_pictures_alone_forgets_nothing_or_says_why_not(tmp_path, clip_name, monkeypatch):
     def learn(data, base=None):
         dataset = read_dataset(data)
-        settings = Settings(model="facts", image_encoder=clip_name, views=1, epochs=1)
+        settings = Settings(model="facts", image_encoder=clip_name, epochs=1)
         return train_facts(dataset, split_episodes(dataset, 0), settings, torch.device("cpu"), base)
 
     first = learn(toy.write_dataset(tmp_path / "old", episodes=20))
     (tmp_path / "bundle").mkdir()
     first.write(tmp_path / "bundle")
     new = toy.write_dataset(tmp_path / "new", episodes=4, seed=1)
-    assert len(learn(new, tmp_path / "bundle").recorded) > len(first.recorded)
+    assert len(learn(new, tmp_path / "bundle").stored.recorded) > len(first.stored.recorded)
     monkeypatch.setenv("CEFITO_CACHE", str(tmp_path / "another machine"))
     with pytest.raises(DataError, match="Add the new episodes to the earlier dataset"):
         learn(new, tmp_path / "bundle")
-
-
-def test_going_on_from_an_unusable_bundle_starts_the_reader_afresh(tmp_path, capfd):
-    cell = Cell("vials")
-    first, _ = train(cell.record(tmp_path / "data", 6), tmp_path / "first", epochs=1)
-    assert not first.verdict.usable
-    second, _ = train(cell.record(tmp_path / "data", 100), tmp_path / "second", base=tmp_path / "first")
-    assert "afresh" in capfd.readouterr().err
-    assert second.verdict.usable

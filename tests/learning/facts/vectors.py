@@ -63,9 +63,9 @@ class Cell:
         return state
 
 
-def train(data, bundle, base=None, epochs=6, device="cpu"):
+def train(data, bundle, base=None, device="cpu"):
     dataset = read_dataset(data)
-    settings = Settings(model="facts", min_confidence=0.8, epochs=epochs)
+    settings = Settings(model="facts", min_confidence=0.8)
     trained = train_facts(dataset, split_episodes(dataset, 0), settings, torch.device(device), base)
     bundle.mkdir()
     trained.write(bundle)
