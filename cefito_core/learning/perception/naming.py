@@ -91,8 +91,11 @@ class Namer:
         if not subjects and len(phrases := self._changing(found)) == 1:
             subjects.update(filter(None, [phrases[0].subject]))
         name = self._unused(subjects.most_common(1)[0][0] if subjects else self._by_position(found))
-        places = [phrase.destination if phrase else f"start of {name}" for phrase in leading]
-        if len(subjects) == 1 and len(set(places)) == len(places) > 1 and len(set(places) - set(carried)) < 2:
+        places = [
+            phrase.destination or f'where "{phrase.name}" leads' if phrase else f"start of {name}"
+            for phrase in leading
+        ]
+        if len(subjects) == 1 and len(set(places)) == len(places) > 1 and len(set(places) & set(carried)) > 1:
             values = tuple(dict.fromkeys(place for place in (*carried, *places) if place != name))
             number, looks = self._object(name, values), tuple(map(values.index, places))
         else:

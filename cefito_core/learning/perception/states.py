@@ -49,6 +49,9 @@ def read_traces(cell: Cell, steps: Steps) -> Traces:
         for variable, share in zip(cell.variables, misread, strict=True)
     ]
     _judge_objects(cell, steps, states, variables)
+    if _only_at_ends(cell, steps):
+        why = "it shows only at the end of an episode, so it may be just where the arm stopped"
+        variables = [variable.model_copy(update={"blind": why}) for variable in variables]
     whole = (~known | (checked == states[validation])).all(axis=1)
     transitions = [
         Transition(step.episode, step.task, step.line, step.skill, tuple(before), tuple(after), step.failed)
@@ -102,6 +105,12 @@ def _judge_objects(cell: Cell, steps: Steps, states: Ints, variables: list[Varia
         for number in numbers if follows < _FOLLOWS else ():
             why = f"it is seen to change its place in only {follows:.0%} of its {own.sum()} steps"
             variables[number] = variables[number].model_copy(update={"blind": why})
+
+
+def _only_at_ends(cell: Cell, steps: Steps) -> bool:
+    """Whether several skills leave a mark each, and no step ever starts with one of them."""
+    starts = (np.bincount(found.shown[steps.before] + 1) for found in cell.fixtures)
+    return not cell.objects and len(cell.fixtures) > 1 and all(n.max() > 0.98 * n.sum() for n in starts)
 
 
 def _fixtures_at(cell: Cell) -> dict[str, list[str]]:

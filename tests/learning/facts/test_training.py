@@ -90,22 +90,20 @@ def test_a_skill_that_changes_nothing_is_named_and_does_not_stop_other_plans(tmp
         return "wait" if rng.random() < 0.1 else cell.world.random_skill(state, rng)
 
     trained, planner = train(cell.record(tmp_path / "data", 170, choose=choose), tmp_path / "bundle")
-    assert "changes nothing" in skill_of(planner, "wait").fault
+    assert "no change" in skill_of(planner, "wait").fault
     assert "'wait'" in trained.verdict.summary
     assert cell.judge(planner) == (30, 0)
 
 
 def test_declarations_travel_in_the_bundle(tmp_path):
     data = Cell("vials").record(tmp_path / "data", 40)
-    (data / "skills.yaml").write_text(
-        "costs: {open lid: 3}\nirreversible: [discard green vial]\n"
-        "needs: {discard green vial: [close lid]}\nnot_while: {close lid: [move red vial to tray]}\n"
-    )
+    (data / "skills.yaml").write_text("costs: {open lid: 3}\nirreversible: [close lid]\n")
     _, planner = train(data, tmp_path / "bundle")
     assert skill_of(planner, "open lid").cost == 3
-    assert "discard green vial" in planner.irreversible
-    assert {"the lid is open"} in hindrances(planner, "discard green vial")
-    assert {"the red vial is in the tray"} in hindrances(planner, "close lid")
+    assert "close lid" in planner.irreversible
+    (data / "skills.yaml").write_text("needs: {discard green vial: [close lid]}\n")
+    with pytest.raises(DataError, match=r"ran all the same in steps\.csv, lines"):
+        train(data, tmp_path / "never")
 
 
 def test_a_declared_precondition_on_a_toggle_is_an_error(tmp_path):
@@ -140,6 +138,7 @@ def test_single_steps_that_only_the_arm_gives_away_are_not_trusted(tmp_path):
     (tmp_path / "steps.csv").write_text("\n".join(rows))
     trained, _ = train(tmp_path, tmp_path / "bundle")
     assert not trained.verdict.usable
+    assert all("where the arm stopped" in variable.blind for variable in trained.manifest.cell.variables)
 
 
 def test_going_on_with_new_pictures_alone_forgets_nothing_or_says_why_not(tmp_path, clip_name, monkeypatch):
