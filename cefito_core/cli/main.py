@@ -7,7 +7,20 @@ from importlib.metadata import entry_points
 
 import typer
 
-from cefito_core.cli import amend, bench, check, evaluate, importing, inspect, pddl, plan, review, see, train
+from cefito_core.cli import (
+    amend,
+    bench,
+    check,
+    evaluate,
+    importing,
+    inspect,
+    label,
+    pddl,
+    plan,
+    review,
+    see,
+    train,
+)
 from cefito_core.console import console
 from cefito_core.errors import CefitoError
 
@@ -27,6 +40,7 @@ def build_app() -> typer.Typer:
         amend.amend,
         review.review,
         see.see,
+        label.label,
         evaluate.evaluate,
         plan.plan,
         pddl.pddl,
