@@ -83,7 +83,7 @@ def _report(found: list[Labels]) -> str:
     for labels in found:
         lines.append(f"{labels.name}: {_VERDICTS[labels.reached]}. {labels.reason}".rstrip())
         for skill, before, after, failed, _ in labels.attempts:
-            start, end = before.frame.at, after.frame.at
+            start, end = before.at, after.at
             times = "" if start is None or end is None else f"{start:7.1f} to {end:6.1f}"
             lines.append(f"{times}  {skill}{' (failed)' * failed}")
     counts = Counter(labels.reached for labels in found)

@@ -43,7 +43,8 @@ def decode(domain: Domain, evidence: Evidence) -> tuple[Change, ...]:
     unread = set(np.flatnonzero(evidence.sighted.sum(axis=0) < _FIRST_SIGHT).tolist())
     ways, start = functools.cache(_Ways(domain, unread).to), _start(facts_of, evidence)
     beam = {start: _Story(0.0, (Change(0, None, start),))}
-    for look, (against, read, sighted) in enumerate(zip(*(part.tolist() for part in evidence), strict=True)):
+    rows = zip(evidence.against.tolist(), evidence.read.tolist(), evidence.sighted.tolist(), strict=True)
+    for look, (against, read, sighted) in enumerate(rows):
         for state, story in list(beam.items()):
             for thing in (thing for thing, fact in enumerate(state) if against[fact] > 0):
                 most = max(read[fact] for fact in facts_of[thing])

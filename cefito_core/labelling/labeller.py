@@ -19,7 +19,7 @@ from cefito_core.labelling.evidence import weigh
 from cefito_core.labelling.sources import stretches
 from cefito_core.labelling.steps import Attempt, Timeline
 from cefito_core.labelling.verdict import reached
-from cefito_core.labelling.watching import Content, Look, watch
+from cefito_core.labelling.watching import Content, Look, Viewing, watch
 from cefito_core.planning.planner import Planner
 from cefito_core.planning.request import needs_facts
 
@@ -45,7 +45,7 @@ class Labels:
     def episodes(self) -> list[Episode]:
         """For a dataset. One ends at a change that no row explains, so that training learns nothing of it."""
         parts = [
-            tuple(Step(a.skill, a.before.frame, a.after.frame, 0, a.failed) for a in part)
+            tuple(Step(a.skill, a.before, a.after, 0, a.failed) for a in part)
             for run in self.runs
             for usable, part in groupby(run, key=_is_usable)
             if usable
@@ -67,34 +67,33 @@ class Labeller:
         self._planner, self._wants = planner, tuple(wants)
 
     def label(self, source: Dataset, episode: Episode) -> Labels:
-        return self.explain(episode, *self.watch(source, episode))
-
-    def watch(self, source: Dataset, episode: Episode) -> tuple[list[Look], str]:
-        """The looks, and why they stop short of the end, if they do. A damaged frame is passed over."""
+        """A damaged frame is passed over with a warning."""
         if source.kind != (kind := self._planner.manifest.kind):
             raise RequestError(f"'{source.path}' holds {source.kind}, but the bundle reads {kind}.")
         faults: list[str] = []
         files = stretches(episode)
-        looks = list(watch(self._planner, _contents(source, files, faults)))
+        viewing = watch(self._planner, _contents(source, files, faults))
         if faults:
             console.print(f"warning: episode {episode.name!r}: {faults[0]}")
-        cut_short = not looks or looks[-1].frame != files[-1][-1]
-        return looks, f"Its end cannot be read: {faults[-1]}" if cut_short else ""
+        if viewing is None:
+            return Labels(episode.name, "", (), None, f"It cannot be read: {faults[0]}")
+        cut_short = viewing.frames[-1] != files[-1][-1]
+        return self._explain(episode, viewing, f"Its end cannot be read: {faults[-1]}" if cut_short else "")
 
-    def explain(self, episode: Episode, looks: Sequence[Look], fault: str = "") -> Labels:
-        if not looks:
-            return Labels(episode.name, "", (), None, fault)
-        planner, wants = self._planner, self._wants or self._goal_of(episode.task)
-        evidence = weigh(planner.domain, looks)
-        timeline = Timeline(planner.domain, looks, evidence, decode(planner.domain, evidence))
-        runs = timeline.runs([skill for skill in planner.domain.skills if _is_among(skill.name, wants)])
-        rests = [rest for some in timeline.rests for rest in some]
-        done = reached(planner, looks, rests, wants) if wants and not fault else None
+    def _explain(self, episode: Episode, viewing: Viewing, fault: str) -> Labels:
+        planner, wants, looks = self._planner, self._wants or self._goal_of(episode.task), viewing.looks
+        evidence = weigh(planner.domain, viewing)
+        changes = decode(planner.domain, evidence)
+        timeline = Timeline(planner.domain, viewing, evidence, changes)
+        rests = sorted({rest.look for some in timeline.rests for rest in some})
+        done = None
+        if wants and not fault:
+            done = reached(planner, looks, evidence, rests, changes[-1].state, wants)
         reason = "" if done is not None else fault or _why_not_told(looks[-1], wants)
         # Training takes a task's goal from how its episodes end, so one that fell short must not have it.
         tasks = [episode.task, *(task for task in planner.tasks if _is_among(task, wants))]
         task = next(filter(None, tasks), "") if done or not wants else ""
-        return Labels(episode.name, task, tuple(map(tuple, runs)), done, reason)
+        return Labels(episode.name, task, tuple(map(tuple, timeline.runs())), done, reason)
 
     def _goal_of(self, task: str) -> tuple[str, ...]:
         if task not in ("", DEFAULT_TASK):
@@ -123,7 +122,7 @@ def _is_among(name: str, wants: Sequence[str]) -> bool:
 
 def _is_usable(attempt: Attempt) -> bool:
     """A row has two frames of one recording, or two pictures."""
-    before, after = attempt.before.frame, attempt.after.frame
+    before, after = attempt.before, attempt.after
     if before.at is None or after.at is None:
         return attempt.shown and before.at == after.at
     return attempt.shown and before.path == after.path and before.at < after.at

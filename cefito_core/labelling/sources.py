@@ -27,7 +27,7 @@ from cefito_core.data.table.sheet import find_table, read_sheet
 from cefito_core.errors import DataError
 
 TICK_S = 0.1  # between the frames that are decoded
-_STILL_TICKS = 6  # for which a picture file or a row of features counts as being on show
+_STILL_TICKS = 10  # for which a picture file or a row of features counts as being on show
 
 
 def read_source(source: Path, store: VideoStore, cameras: Sequence[str], chosen: Sequence[str]) -> Dataset:

@@ -1,126 +1,161 @@
 """When each step ran, and which attempts failed.
 
-A step starts and ends where a person would cut: on a frame that shows the state clearly, with the arm
-at rest. Those are also the frames that training can use.
+A step starts and ends where a person would cut: where the arm stops or turns, away from what it works on,
+and the state shows clearly. Those are also the frames that training can use.
 """
 
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cefito_core.domain.ground import Domain, Skill
+from cefito_core.data.episodes import Frame
+from cefito_core.domain.ground import Domain
+from cefito_core.domain.variables import HAND
 from cefito_core.labelling.decoding import Change
 from cefito_core.labelling.evidence import Evidence
-from cefito_core.labelling.watching import Look
+from cefito_core.labelling.motion import REACH, Spot
+from cefito_core.labelling.watching import Viewing
 
-MOVED = 0.015  # of the frame; an object that shows further than this from where it was has moved
 _MARGIN = 5  # ticks of a long pause that go to the step on either side; a shorter one is halved
 
 
 class Attempt(NamedTuple):
-    """A skill that ran between two looks. shown: these show the states before and after it."""
+    """A skill that ran between two frames. shown: these show the states before and after it."""
 
     skill: str
-    before: Look
-    after: Look
+    before: Frame
+    after: Frame
     failed: bool = False
     shown: bool = True
 
 
 class Rest(NamedTuple):
-    """A pause between two attempts, as the numbers of its looks at which one ends and the next starts."""
+    """A pause between two attempts, and the number of the look that shows it."""
 
-    arrival: int
-    departure: int
+    ticks: range
+    look: int
+
+    @property
+    def arrival(self) -> int:
+        return self.ticks[min(_MARGIN, len(self.ticks) // 2)]
+
+    @property
+    def departure(self) -> int:
+        return self.ticks[max(len(self.ticks) - 1 - _MARGIN, len(self.ticks) // 2)]
 
 
 class Timeline:
     """changes: as `decode` found them. rests: for each change, those while its state holds; at least one."""
 
     def __init__(
-        self, domain: Domain, looks: Sequence[Look], evidence: Evidence, changes: Sequence[Change]
+        self, domain: Domain, viewing: Viewing, evidence: Evidence, changes: Sequence[Change]
     ) -> None:
-        self._domain, self._looks, self._read, self._changes = domain, looks, evidence.read, changes
-        self._spans = [range(a, b) for a, b in pairwise([*(change.look for change in changes), len(looks)])]
+        self._domain, self._evidence, self._changes = domain, evidence, changes
+        self._frames, self._looks, self._motion = viewing
+        self._spans = [range(*ends) for ends in pairwise([*(c.look for c in changes), len(self._looks)])]
+        self._stops: list[list[Rest]] = [[] for _ in changes]
+        ticks = [look.tick for look in self._looks]
+        for stop in self._motion.stops:
+            self._add_stop(stop, ticks)
+        self._spots = [self._spots_of(number) for number in range(len(changes) + 1)]
         self.rests = [self._rests(number) for number in range(len(changes))]
 
-    def runs(self, wanted: Sequence[Skill] = ()) -> list[list[Attempt]]:
+    def runs(self) -> list[list[Attempt]]:
         """The attempts in order, parted where the scene changed by no skill.
 
-        A failure does not show what was meant. It is named after the skill that comes next, or after the
-        last step by the only one of `wanted` that would have changed what the arm went for.
+        A failure does not show what was meant, so it is found only where the skill then ran after all.
         """
         runs: list[list[Attempt]] = [[]]
-        for number, change in enumerate(self._changes):
-            if number and change.skill:
-                ends = self.rests[number - 1][-1].departure, self.rests[number][0].arrival
-                states = self._changes[number - 1].state, change.state
-                changed = [thing for thing, (old, new) in enumerate(zip(*states, strict=True)) if old != new]
-                shown = all(self._shows(end, state, changed) for end, state in zip(ends, states, strict=True))
-                runs[-1].append(Attempt(change.skill.name, *self._at(*ends), shown=shown))
-            elif number:
+        for number, change in enumerate(self._changes[1:], 1):
+            if change.skill is None:
                 runs.append([])
-            following = self._changes[number + 1 : number + 2]
-            meant = [one.skill for one in following if one.skill] if following else wanted
-            for first, second in pairwise(self.rests[number]):
-                trip = range(first.departure, second.arrival + 1)
-                if len(names := {s.name for s in meant if self._was_tried(s, change, trip)}) == 1:
-                    runs[-1].append(Attempt(names.pop(), *self._at(trip[0], trip[-1]), failed=True))
+                continue
+            rests, end = self.rests[number - 1], self.rests[number][0]
+            things = [t for t in self._changed(number) if not self._domain.things[t].blind]
+            for first, second in pairwise([*rests, end]):
+                failed = second is not end
+                if not failed or self._was_tried(number, first, second):
+                    ends = (first, number - 1), (second, number - failed)
+                    shown = not any(self._flaws(rest.look, state, things) for rest, state in ends)
+                    frames = self._frames[first.departure], self._frames[second.arrival]
+                    runs[-1].append(Attempt(change.skill.name, *frames, failed, shown))
         return runs
 
-    def _at(self, before: int, after: int) -> tuple[Look, Look]:
-        return self._looks[before], self._looks[after]
+    def _add_stop(self, stop: range, ticks: list[int]) -> None:
+        """A state may change during a stop, as a lamp does. Each then has its part of it."""
+        within = range(bisect_left(ticks, stop.start), bisect_left(ticks, stop.stop))
+        if not within:
+            near = (look for look in (within.start - 1, within.start) if 0 <= look < len(ticks))
+            nearest = min(near, key=lambda look: abs(ticks[look] - stop[len(stop) // 2]))
+            within = range(nearest, nearest + 1)
+        for span, stops in zip(self._spans, self._stops, strict=True):
+            if own := range(max(span.start, within.start), min(span.stop, within.stop)):
+                first = stop.start if own.start == within.start else ticks[own.start]
+                last = stop[-1] if own.stop == within.stop else ticks[own[-1]]
+                stops.append(Rest(range(first, last + 1), own[len(own) // 2]))
+
+    def _changed(self, number: int) -> list[int]:
+        if not 0 < number < len(self._changes):
+            return []
+        states = self._changes[number - 1].state, self._changes[number].state
+        return [thing for thing, (old, new) in enumerate(zip(*states, strict=True)) if old != new]
+
+    def _spots_of(self, number: int) -> list[Spot]:
+        """Where the arm works for a change: where each thing was, and where it comes to be."""
+        spots = (self._spot(state, t) for t in self._changed(number) for state in (number - 1, number))
+        return [spot for spot in spots if spot]
+
+    def _spot(self, number: int, thing: int) -> Spot | None:
+        """Where the thing lies for most of a state's time."""
+        fact, span = self._changes[number].state[thing], self._spans[number]
+        if self._domain.facts[fact].value == HAND or self._domain.things[thing].blind:
+            return None
+        looks = [look for look in span if self._evidence.read[look, fact] > 0.5]
+        settled = [look for look in looks if self._evidence.settled[look, thing]]
+        spots = [self._looks[look].spot(fact) for look in settled or looks or [span.start]]
+        return None if None in spots else list(np.quantile(np.array(spots), 0.5, axis=0, method="lower"))
 
     def _rests(self, number: int) -> list[Rest]:
-        looks, span, state = self._looks, self._spans[number], list(self._changes[number].state)
+        span, spots = self._spans[number], self._spots[number] + self._spots[number + 1]
+        things = [*self._changed(number), *self._changed(number + 1)]
         if not span:  # the state passed between two looks
-            return [Rest(span.start, max(span.start - 1, 0))]
-        flaws = {n: (not looks[n].seen.familiar) + np.count_nonzero(~self._agrees(n, state)) for n in span}
-        fewest = min(flaws.values())
-        clear = [n for n in span if flaws[n] == fewest]
-        pauses: list[list[int]] = []
-        for n in (n for n in clear if looks[n].paused):
-            if pauses and pauses[-1][-1] == n - 1 and looks[n].tick - looks[n - 1].tick == 1:
-                pauses[-1].append(n)
-            else:
-                pauses.append([n])
-        # The gripper also stops as it closes or opens, which is right beside the change that this makes.
-        edges = [looks[n].tick for n in (span.start, span.stop) if 0 < n < len(looks)]
-        apart = [p for p in pauses if any(all(abs(looks[n].tick - e) > _MARGIN for e in edges) for n in p)]
-        pauses = apart or sorted(pauses, key=len)[-1:] or [[min(clear, key=lambda n: looks[n].stir)]]
-        return [
-            Rest(pause[min(_MARGIN, len(pause) // 2)], pause[max(len(pause) - 1 - _MARGIN, len(pause) // 2)])
-            for pause in pauses
-        ]
+            return [Rest(range(tick := self._looks[span.start].tick, tick + 1), span.start)]
 
-    def _agrees(self, look: int, state: Sequence[int]) -> NDArray[np.bool_]:
-        """[things]: whether the look shows each as in `state`, or has it hidden there."""
-        read = self._read[look, list(state)]
-        return np.asarray((read > 0.5) | (self._looks[look].reading.belief.hidden[list(state)] & (read > 0)))
+        def flaws(rest: Rest) -> int:
+            return self._flaws(rest.look, number, things) + self._is_carried(rest.look, number, things)
 
-    def _shows(self, look: int, state: Sequence[int], things: list[int]) -> bool:
-        readable = [thing for thing in things if not self._domain.things[thing].blind]
-        return bool(self._agrees(look, state)[readable].all())
+        def clearance(rest: Rest) -> float:
+            return self._motion.clearance(rest.ticks, spots)
 
-    def _was_tried(self, skill: Skill, change: Change, trip: range) -> bool:
-        """Whether something that the skill changes was hidden or moved on the way, and is as it was."""
-        state, after = change.state, self._domain.predict(change.state, skill)
-        things = [thing for thing, fact in enumerate(state) if fact != after[thing]]
-        if not things or not all(self._shows(end, state, things) for end in (trip[0], trip[-1])):
-            return False
-        first, last = self._at(trip[0], trip[-1])
-        return any(not self._shows(n, state, things) for n in trip) or any(
-            has_moved(first, last, state[thing]) for thing in things
+        stops = self._stops[number]
+        passing = [Rest(range(self._looks[look].tick, self._looks[look].tick + 1), look) for look in span]
+        fewest = min(map(flaws, [*stops, *passing]))
+        stops, passing = ([rest for rest in some if flaws(rest) == fewest] for some in (stops, passing))
+        away = [rest for rest in stops if clearance(rest) > REACH]
+        return away or [max([*stops, *passing], key=lambda rest: (clearance(rest), len(rest.ticks)))]
+
+    def _flaws(self, look: int, number: int, things: Sequence[int]) -> int:
+        """How many of `things` the look does not show as in a change's state, nor has hidden there."""
+        facts = [self._changes[number].state[thing] for thing in things]
+        read, hidden = self._evidence.read[look, facts], self._looks[look].reading.belief.hidden[facts]
+        return int(np.count_nonzero((read <= 0.5) & ~(hidden & (read > 0))))
+
+    def _is_carried(self, look: int, number: int, things: Sequence[int]) -> bool:
+        """Whether one of `things` is away from where it lies in that state."""
+        state = self._changes[number].state
+        pairs = ((self._looks[look].spot(state[thing]), self._spot(number, thing)) for thing in things)
+        return any(now and usual and math.dist(now, usual) > REACH / 2 for now, usual in pairs)
+
+    def _was_tried(self, number: int, first: Rest, second: Rest) -> bool:
+        """Whether the arm stopped between two rests where it works for that change."""
+        return any(
+            first.ticks.stop <= stop.start < second.ticks.start
+            and self._motion.clearance(stop, self._spots[number]) <= REACH
+            for stop in self._motion.stops
         )
-
-
-def has_moved(earlier: Look, later: Look, fact: int) -> bool:
-    """Whether `fact` shows elsewhere in the frame, as only an object's does."""
-    first, second = earlier.reading.belief.positions, later.reading.belief.positions
-    return first is not None and second is not None and math.dist(first[fact], second[fact]) > MOVED

@@ -1,49 +1,60 @@
-"""Whether the goal holds when a recording ends. It rests on what frames show, never on the steps found."""
+"""Whether the goal holds when a recording ends. A success rests on what frames show, not on the steps."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from cefito_core.domain.variables import HAND
-from cefito_core.labelling.steps import Rest, has_moved
-from cefito_core.labelling.watching import ENDING, Look
+import numpy as np
+
+from cefito_core.domain.ground import State
+from cefito_core.labelling.evidence import Evidence, last_but_one
+from cefito_core.labelling.watching import Look
 from cefito_core.perception.belief import Disturbance
 from cefito_core.planning.observation import Observation
 from cefito_core.planning.planner import Planner
 
 
 def reached(
-    planner: Planner, looks: Sequence[Look], rests: Iterable[Rest], wants: Sequence[str]
+    planner: Planner,
+    looks: list[Look],
+    evidence: Evidence,
+    rests: Iterable[int],
+    state: State,
+    wants: Sequence[str],
 ) -> bool | None:
-    """The rests tell the tracker what went behind a lid. What lies in the open must show at the end.
+    """rests: the numbers of clear looks, which tell what went behind a lid. state: after the last step.
 
-    Two frames must agree on a success, and a thing that moves between them has arrived nowhere.
+    What lies in the open must show, at rest, in both of the last two looks.
     """
-    last = looks[-1]
-    near = next((look for look in reversed(looks) if look.tick <= last.tick - ENDING), looks[0])
+    near, last = last_but_one(looks), looks[-1]
     tracker = planner.track(patience=1)
-    for number in sorted({number for rest in rests for number in rest}):
+    for number in rests:
         if looks[number].tick < near.tick:
             tracker.see(looks[number].seen)
-    moving, answers = _moving(planner, near, last), []
+    shows = ~last.reading.belief.hidden[list(last.reading.state)]
+    moving, answers = np.flatnonzero(shows & ~evidence.settled[-1]).tolist(), []
     for look in (near, last):
         tracker.see(_without(look, moving))
         answers.append(tracker.done(wants))
-    return None if answers == [False, True] or answers == [None, True] else answers[-1]
+    if answers[-1] is None:
+        return False if _never_arrived(planner, last, evidence, state, wants) else None
+    return answers[-1] and (answers[0] or None)
 
 
-def _moving(planner: Planner, near: Look, last: Look) -> list[int]:
-    """An object shows where it is. Of counted parts, only the picture around them tells."""
-    domain, moving = planner.domain, []
-    for thing, fact in enumerate(last.reading.state):
-        if domain.facts[fact].value == HAND or last.reading.belief.hidden[fact]:
-            continue
-        if domain.things[thing].kind == "count":
-            moving += [thing] * (not last.resting[thing])
-        elif domain.things[thing].kind == "object" and thing not in last.reading.unseen:
-            moving += [thing] * has_moved(near, last, fact)
-    return moving
+def _never_arrived(
+    planner: Planner, last: Look, evidence: Evidence, state: State, wants: Sequence[str]
+) -> bool:
+    """Whether an object that was dropped, or is still being carried, last lay where the goal is not met."""
+    belief, domain = last.reading.belief, planner.domain
+    known = np.zeros(len(domain.facts), np.float32)
+    for thing, fact in enumerate(state):
+        astray = thing in last.reading.unseen or not evidence.settled[-1, thing]
+        in_view = evidence.sighted[:, thing].sum() >= 1 and not belief.hidden[domain.facts_of(thing)].any()
+        known[fact] = domain.things[thing].kind == "object" and astray and in_view
+    tracker = planner.track()
+    tracker.see(Observation(known, True))
+    return belief.disturbance is None and tracker.done(wants) is False
 
 
 def _without(look: Look, things: list[int]) -> Observation:

@@ -18,6 +18,7 @@ from cefito_core.worlds.films.drawn import DrawnRig
 from cefito_core.worlds.films.packing import PackingRig
 from cefito_core.worlds.films.policy import FPS, Outcome, act, scripts
 from cefito_core.worlds.films.rig import Rig
+from cefito_core.worlds.graph import State
 from cefito_core.worlds.rendered.packing import Packing
 from cefito_core.worlds.world import Rgb, World, meets
 
@@ -25,17 +26,22 @@ _TRUTH = "films.json"
 
 
 class Attempt(BaseModel):
-    """reached: whether the job is done after it."""
+    """done_s: when the gripper has finished, and withdraws. holds: whether each want does after it."""
 
     skill: str
     outcome: Outcome
     start_s: float
+    done_s: float
     end_s: float
-    reached: bool
+    holds: dict[str, bool]
 
 
 class Film(BaseModel):
+    """at_first: whether each want holds. The wants are the job, and the results of its skills."""
+
     task: str
+    frames: int
+    at_first: dict[str, bool]
     attempts: list[Attempt]
 
 
@@ -51,20 +57,28 @@ def write_films(world: World, folder: Path, count: int, seed: int, longest: int)
         for number, (task, tries) in enumerate(scripts(world, count, seed, longest)):
             name, rng = f"film-{number:03d}", np.random.default_rng([seed, 7, number])
             with _video(draft / f"{name}.mp4") as take:
-                spans = act(world, rig, tries, rng, take)
-            goal = world.goal(world.jobs[task])
+                frames, spans = act(world, rig, tries, rng, take)
+            skills = [one.skill for one in tries if one.skill in world.results]
             attempts = [
                 Attempt(
-                    skill=t.skill, outcome=t.outcome, start_s=start, end_s=end, reached=meets(t.after, goal)
+                    skill=one.skill,
+                    outcome=one.outcome,
+                    holds=_holding(world, one.after, task, skills),
+                    **span._asdict(),
                 )
-                for t, (start, end) in zip(tries, spans, strict=True)
+                for one, span in zip(tries, spans, strict=True)
             ]
-            films[name] = Film(task=task, attempts=attempts)
+            at_first = _holding(world, tries[0].before, task, skills)
+            films[name] = Film(task=task, frames=frames, at_first=at_first, attempts=attempts)
         (draft / _TRUTH).write_text(Films(films=films).model_dump_json())
 
 
 def read_films(folder: Path) -> dict[str, Film]:
     return Films.model_validate_json((folder / _TRUTH).read_text()).films
+
+
+def _holding(world: World, state: State, task: str, skills: list[str]) -> dict[str, bool]:
+    return {task: meets(state, world.goal(world.jobs[task]))} | {s: world.holds(state, s) for s in skills}
 
 
 def _rig(world: World, rng: np.random.Generator) -> Rig:

@@ -36,6 +36,14 @@ class Try(NamedTuple):
         return self.aim if self.outcome in ("worked", "dropped") else self.before
 
 
+class Span(NamedTuple):
+    """When the arm sets out, when the gripper has finished, and when the arm is back."""
+
+    start_s: float
+    done_s: float
+    end_s: float
+
+
 def scripts(world: World, count: int, seed: int, longest: int) -> Iterator[tuple[str, list[Try]]]:
     """Each job's name and the attempts at its last `longest` steps. Every other job fails at the last."""
     for number, (task, state, skills) in enumerate(plan_jobs(world, count, seed)):
@@ -61,8 +69,8 @@ def _attempt(world: World, skill: str, outcome: Outcome, before: State, aim: Sta
 
 def act(
     world: World, rig: Rig, tries: list[Try], rng: np.random.Generator, take: Callable[[Rgb], None]
-) -> list[tuple[float, float]]:
-    """Hand each frame to `take`. Returns the seconds at which each attempt sets out and is back."""
+) -> tuple[int, list[Span]]:
+    """Hand each frame to `take`. Returns their number, and the times of each attempt."""
     arm, spans = _Arm(rig, rng, take), []
     layout = world.lay_out(tries[0].before, rng)
     for number, one in enumerate(tries):
@@ -70,11 +78,14 @@ def act(
         arm.move, arm.progress = rig.move((one.before, layout), (one.aim, aimed)), 0.0
         arm.stay(rng.choice(_PAUSES_S) if number else 0.5)
         start_s = arm.frames / FPS
-        arm.attempt(one.outcome, hurried=one is not tries[-1] and rng.random() < _HURRIED)
-        spans.append((start_s, arm.frames / FPS))
+        arm.attempt(one.outcome)
+        done_s = arm.frames / FPS
+        if one.outcome != "unfinished":
+            arm.withdraw(hurried=one is not tries[-1] and rng.random() < _HURRIED)
+        spans.append(Span(start_s, done_s, arm.frames / FPS))
         layout = aimed if one.after == one.aim else layout
     arm.stay(0 if tries[-1].outcome == "unfinished" else rng.choice(_PAUSES_S))
-    return spans
+    return arm.frames, spans
 
 
 class _Arm:
@@ -84,7 +95,7 @@ class _Arm:
         self._rig, self._rng, self._take, self._spot = rig, rng, take, rig.home()
         self.frames, self.progress = 0, 0.0
 
-    def attempt(self, outcome: Outcome, hurried: bool) -> None:
+    def attempt(self, outcome: Outcome) -> None:
         origin, target, _ = self.move
         home = self._rig.home()
         if origin is not None:
@@ -95,14 +106,15 @@ class _Arm:
             self.progress = 0.0
         elif outcome == "unfinished":
             self._travel(home if target is None else target, 0.4, share=0.1 if target is None else 0.9)
-            return
         elif target is not None and (origin is None or outcome != "missed"):
             self._travel(target, 0.99)
             self.progress = float(outcome != "missed")
             self.stay(_GRIP_S)
         else:
             self.progress = float(outcome != "missed")
-        self._travel(home, self.progress, share=0.6 if hurried else 1.0)
+
+    def withdraw(self, hurried: bool) -> None:
+        self._travel(self._rig.home(), self.progress, share=0.6 if hurried else 1.0)
 
     def stay(self, seconds: float) -> None:
         for _ in range(round(seconds * FPS)):
