@@ -14,7 +14,8 @@ verdicts_*: of whole films, with the job's name as the want. times_real_time: by
 `track` asks `Tracker.done` at every frame, for the job and for each result of a skill in it. An answer is
 free to change once while an attempt changes the truth, and may be None until it is first given.
 
-flips: all other changes. false_true, false_false, not_told: answers, outside such an attempt.
+flips: all other changes. false_true, false_false, not_told: answers, outside such an attempt and the
+    second after it.
 early_true: answers of True more than `EARLY_S` before the gripper has finished.
 """
 
@@ -128,7 +129,7 @@ def count_answers(said: Sequence[bool | None], truth: Film, want: str) -> Counte
     real: list[bool | None] = [truth.at_first[want]] * (len(said) + 1)
     counts, free = Counter(wants=1, answers=len(said)), 0
     for one in truth.attempts:
-        start, done, end = (round(FPS * s) for s in (one.start_s, one.done_s - EARLY_S, one.end_s))
+        start, done, end = (round(FPS * s) for s in (one.start_s, one.done_s - EARLY_S, one.end_s + 1))
         if one.holds[want] != real[-1]:
             real[start:] = [None] * (end - start) + [one.holds[want]] * (len(real) - end)
             counts["early_true"] += one.holds[want] * said[start:done].count(True)

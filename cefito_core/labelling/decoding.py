@@ -10,11 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cefito_core.domain.ground import Domain, Skill, State
+from cefito_core.domain.variables import HAND
 from cefito_core.labelling.evidence import Evidence
 
 # Costs, where a step costs 1.
 _UNUSUAL = 0.2  # more for a skill that is never planned, and at most for doubts
-_AGAINST_A_RULE = 1.5  # more: a learned precondition may be a habit, which another policy need not share
+# More, against a precondition. It may be a habit that another policy lacks, so that is likelier than a step
+# that nobody saw. But what a gripper moves has been in it.
+_AGAINST_A_RULE, _PAST_THE_HAND = 0.5, 1.5
 _NO_SKILL = 4.0  # of a change that no skill makes
 _FIRST_SIGHT = 0.5  # the evidence that settles how a thing stood at the start
 _WIDTH = 32
@@ -73,6 +76,7 @@ class _Ways:
 
     def __init__(self, domain: Domain, unread: set[int]) -> None:
         self._domain, self._unread = domain, unread
+        self._gripped = {fact.thing for fact in domain.facts if fact.value == HAND}
         self._bringing: dict[int, list[Skill]] = defaultdict(list)
         for skill in sorted(domain.skills, key=lambda skill: -skill.examples):
             for fact in {*skill.sets, *(new for _, new in skill.turns)}:
@@ -99,9 +103,9 @@ class _Ways:
         for skill in self._bringing[fact]:
             after = self._domain.predict(state, skill)
             if self._domain.holds(after, [fact]):
-                yield self._cost(state, skill), ((skill, after),)
+                yield self._cost(state, skill, self._domain.facts[fact].thing), ((skill, after),)
 
-    def _cost(self, state: State, skill: Skill) -> float:
+    def _cost(self, state: State, skill: Skill, thing: int) -> float:
         domain = self._domain
         broken = any(
             domain.holds(state, rule.facts)
@@ -111,4 +115,5 @@ class _Ways:
         doubted = max(
             (doubt.certainty for doubt in skill.doubts if domain.holds(state, doubt.facts)), default=0
         )
-        return 1 + _AGAINST_A_RULE * broken + _UNUSUAL * (bool(skill.fault) + doubted)
+        breach = _PAST_THE_HAND if thing in self._gripped else _AGAINST_A_RULE
+        return 1 + breach * broken + _UNUSUAL * (bool(skill.fault) + doubted)

@@ -13,12 +13,12 @@ from cefito_core.domain.variables import HAND
 from cefito_core.labelling.motion import REACH
 from cefito_core.labelling.sources import TICK_S
 from cefito_core.labelling.watching import ENDING, Look, Viewing
+from cefito_core.planning.facts.dwelling import MOVED
 
 # What a second of clear contradiction costs. A carried object passes over places, and the arm may pass for a
 # lid or hide a counted part, so a reading counts for little where the picture moves.
 _AT_REST, _IN_MOTION = 2.5, 0.25
 _AFTERWARDS_S = 1.0  # for which the last picture counts
-_MOVED = 0.015  # of the frame; an object that shows further than this from where it was has moved
 
 
 class Evidence(NamedTuple):
@@ -72,4 +72,4 @@ def _has_come_to_rest(domain: Domain, viewing: Viewing, fact: int) -> bool:
         return True
     if domain.things[thing].kind == "count":
         return viewing.motion.distance(last.tick, [now]) > REACH
-    return math.dist(was, now) <= _MOVED
+    return math.dist(was, now) <= MOVED

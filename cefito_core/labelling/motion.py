@@ -16,6 +16,8 @@ Spot = Sequence[float]  # the camera's number, and x and y as shares of its fram
 
 REACH = 0.1  # of the frame; a gripper that is nearer to a thing may be at work on it
 
+_EXTENT = 0.3  # of the frame, from the middle of a lid or a bin
+_COMPARED = 12  # thumbnails of each time, at most
 _CELLS = 48  # along each side; a cell's mean evens out the sensor's noise
 _CHANGE = 10  # of 255, in one colour of one cell
 # In ticks.
@@ -47,6 +49,16 @@ def stir_between(earlier: NDArray[np.uint8], later: NDArray[np.uint8]) -> Stir:
     return Stir(float(beyond.sum()), np.packbits(beyond > 0, axis=2), np.array_equal(earlier, later))
 
 
+def footprint(
+    before: Sequence[NDArray[np.uint8]], after: Sequence[NDArray[np.uint8]], spot: Spot
+) -> list[Spot]:
+    """The cells around `spot` in which each thumbnail of one time differs from each of another."""
+    first, second = (np.array(some[:: 1 + len(some) // _COMPARED], np.int16) for some in (before, after))
+    changed = np.abs(first[:, None] - second).max(axis=5).min(axis=(0, 1)) > _CHANGE
+    cells = ([camera, (x + 0.5) / _CELLS, (y + 0.5) / _CELLS] for camera, y, x in np.argwhere(changed).tolist())
+    return [cell for cell in cells if math.dist(cell, spot) <= _EXTENT]
+
+
 def cut(cameras: int, changed: bool) -> Stir:
     """Between picture files or rows of features, anything may have moved, or nothing."""
     return Stir(float(changed), np.full((cameras, _CELLS, _CELLS // 8), 255 * changed, np.uint8), not changed)
@@ -61,6 +73,7 @@ class Motion:
         fastest = sliding_window_view(np.pad(amounts, _SWING), _SWING + 1).max(axis=1)
         sides = np.array([fastest[:-_SWING], fastest[_SWING:]])
         slow = amounts <= np.maximum(_TURNING * sides.min(axis=0), _STANDING * sides.max(axis=0))
+        slow[1:-1] |= slow[:-2] & slow[2:]  # a twitch parts no stop
         runs = (list(run) for stopped, run in groupby(range(len(slow)), slow.__getitem__) if stopped)
         # The picture that a slow tick is compared with belongs to the stop too.
         self.stops = [range(max(run[0] - 1, 0), run[-1] + 1) for run in runs]
@@ -76,11 +89,9 @@ class Motion:
         if not 0 <= tick < len(self._stirs) or not self._stirs[tick].amount:
             return math.inf
         cameras, rows, columns = np.unpackbits(self._stirs[tick].cells, axis=2).nonzero()
-        x, y = (columns + 0.5) / _CELLS, (rows + 0.5) / _CELLS
-        return min(
-            (float(np.hypot(x - s[1], y - s[2])[cameras == s[0]].min(initial=math.inf)) for s in spots),
-            default=math.inf,
-        )
+        camera, x, y = np.reshape(spots, (-1, 3)).T[..., None]
+        apart = np.hypot((columns + 0.5) / _CELLS - x, (rows + 0.5) / _CELLS - y)
+        return float(apart[cameras == camera].min(initial=math.inf))
 
     def is_settled(self, tick: int, spot: Spot | None) -> bool:
         """Whether the picture around `spot`, or all of it, is left alone for a while at that time."""

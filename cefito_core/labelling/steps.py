@@ -13,15 +13,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cefito_core.data.episodes import Frame
 from cefito_core.domain.ground import Domain
 from cefito_core.domain.variables import HAND
 from cefito_core.labelling.decoding import Change
 from cefito_core.labelling.evidence import Evidence
-from cefito_core.labelling.motion import REACH, Spot
+from cefito_core.labelling.motion import REACH, Spot, footprint
 from cefito_core.labelling.watching import Viewing
 
+_TRAVEL = 3  # ticks; a shorter movement only adjusts the grip
 _MARGIN = 5  # ticks of a long pause that go to the step on either side; a shorter one is halved
 
 
@@ -107,16 +109,34 @@ class Timeline:
         return [thing for thing, (old, new) in enumerate(zip(*states, strict=True)) if old != new]
 
     def _spots_of(self, number: int) -> list[Spot]:
-        """Where the arm works for a change: where each thing was, and where it comes to be."""
-        spots = (self._spot(state, t) for t in self._changed(number) for state in (number - 1, number))
-        return [spot for spot in spots if spot]
+        """Where the arm works for a change: where an object was and comes to be, or all of a lid."""
+        found = []
+        for thing in self._changed(number):
+            spots = [spot for state in (number - 1, number) if (spot := self._spot(state, thing))]
+            before, after = (self._thumbnails(state, thing, number) for state in (number - 1, number))
+            if spots and before and after and self._domain.things[thing].kind != "object":
+                spots += footprint(before, after, spots[0])
+            found += spots
+        return found
+
+    def _showing(self, number: int, thing: int) -> list[int]:
+        """The looks that show the thing as in a change's state."""
+        fact = self._changes[number].state[thing]
+        return [look for look in self._spans[number] if self._evidence.read[look, fact] > 0.5]
+
+    def _thumbnails(self, number: int, thing: int, change: int) -> list[NDArray[np.uint8]]:
+        """Of those looks; if possible, not of the time in which that change is under way."""
+        looks = [self._looks[look] for look in self._showing(number, thing)]
+        tick = self._looks[self._changes[change].look].tick
+        apart = [look for look in looks if abs(look.tick - tick) > _MARGIN]
+        return [look.small for look in apart or looks if look.small is not None]
 
     def _spot(self, number: int, thing: int) -> Spot | None:
         """Where the thing lies for most of a state's time."""
         fact, span = self._changes[number].state[thing], self._spans[number]
         if self._domain.facts[fact].value == HAND or self._domain.things[thing].blind:
             return None
-        looks = [look for look in span if self._evidence.read[look, fact] > 0.5]
+        looks = self._showing(number, thing)
         settled = [look for look in looks if self._evidence.settled[look, thing]]
         spots = [self._looks[look].spot(fact) for look in settled or looks or [span.start]]
         return None if None in spots else list(np.quantile(np.array(spots), 0.5, axis=0, method="lower"))
@@ -136,9 +156,18 @@ class Timeline:
         stops = self._stops[number]
         passing = [Rest(range(self._looks[look].tick, self._looks[look].tick + 1), look) for look in span]
         fewest = min(map(flaws, [*stops, *passing]))
-        stops, passing = ([rest for rest in some if flaws(rest) == fewest] for some in (stops, passing))
         away = [rest for rest in stops if clearance(rest) > REACH]
-        return away or [max([*stops, *passing], key=lambda rest: (clearance(rest), len(rest.ticks)))]
+        # Between two stops at its work the arm has withdrawn, if only a little; so too before the first
+        # and after the last.
+        opens, closes = number == 0, number == len(self._changes) - 1
+        for index in range(not opens, len(stops) - (not closes)):
+            around = stops[max(index - 1, 0) : index + 2]
+            travels = (second.ticks.start - first.ticks.stop for first, second in pairwise(around))
+            if {*around}.isdisjoint(away) and min(travels, default=0) >= _TRAVEL:
+                away.append(stops[index])
+        clear = sorted((rest for rest in away if flaws(rest) == fewest), key=lambda rest: rest.ticks.start)
+        others = (rest for rest in [*stops, *passing] if flaws(rest) == fewest)
+        return clear or [max(others, key=lambda rest: (min(clearance(rest), 1), len(rest.ticks)))]
 
     def _flaws(self, look: int, number: int, things: Sequence[int]) -> int:
         """How many of `things` the look does not show as in a change's state, nor has hidden there."""
@@ -153,9 +182,7 @@ class Timeline:
         return any(now and usual and math.dist(now, usual) > REACH / 2 for now, usual in pairs)
 
     def _was_tried(self, number: int, first: Rest, second: Rest) -> bool:
-        """Whether the arm stopped between two rests where it works for that change."""
-        return any(
-            first.ticks.stop <= stop.start < second.ticks.start
-            and self._motion.clearance(stop, self._spots[number]) <= REACH
-            for stop in self._motion.stops
-        )
+        """Whether the arm went to where it works for that change, stopped there, and left."""
+        between = [s for s in self._motion.stops if first.ticks.stop <= s.start < second.ticks.start]
+        *visits, back = (self._motion.clearance(s, self._spots[number]) for s in (*between, second.ticks))
+        return min(visits, default=math.inf) <= REACH < back

@@ -47,14 +47,13 @@ def _never_arrived(
 ) -> bool:
     """Whether an object that was dropped, or is still being carried, last lay where the goal is not met."""
     belief, domain = last.reading.belief, planner.domain
-    known = np.zeros(len(domain.facts), np.float32)
+    known, covered = np.zeros(len(domain.facts), np.float32), belief.disturbance and belief.disturbance.variables
     for thing, fact in enumerate(state):
-        astray = thing in last.reading.unseen or not evidence.settled[-1, thing]
-        in_view = evidence.sighted[:, thing].sum() >= 1 and not belief.hidden[domain.facts_of(thing)].any()
-        known[fact] = domain.things[thing].kind == "object" and astray and in_view
+        in_view = thing not in (covered or ()) and not belief.hidden[domain.facts_of(thing)].any()
+        known[fact] = domain.things[thing].kind == "object" and in_view and evidence.sighted[:, thing].sum() >= 1
     tracker = planner.track()
     tracker.see(Observation(known, True))
-    return belief.disturbance is None and tracker.done(wants) is False
+    return tracker.done(wants) is False
 
 
 def _without(look: Look, things: list[int]) -> Observation:

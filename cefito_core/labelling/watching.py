@@ -25,10 +25,11 @@ Content = NDArray[Any] | dict[str, NDArray[Any]]
 
 
 class Look(NamedTuple):
-    """What the frame of one tick shows."""
+    """What the frame of one tick shows. small: its thumbnail, if it is part of a video."""
 
     tick: int
     seen: Observation
+    small: NDArray[np.uint8] | None
 
     @property
     def reading(self) -> Reading:
@@ -52,6 +53,7 @@ class Viewing(NamedTuple):
 class _Shot(NamedTuple):
     frame: Frame
     content: Content
+    small: NDArray[np.uint8] | None
     stir: Stir
 
 
@@ -64,7 +66,7 @@ def watch(planner: Planner, contents: Iterable[tuple[Frame, Content]]) -> Viewin
         slowest = bool(stirs) and stirs[-1].amount > amount <= min((s.stir.amount for s in later), default=0)
         if waited >= _REFRESH or len(later) in (0, ENDING) or (moved and (slowest or waited >= _STRIDE)):
             repeats = looks and frames[looks[-1].tick] == shot.frame
-            looks.append(Look(tick, looks[-1].seen if repeats else planner.encode(shot.content)))
+            looks.append(Look(tick, looks[-1].seen if repeats else planner.encode(shot.content), shot.small))
             moved = False
         frames.append(shot.frame)
         stirs.append(shot.stir)
@@ -78,9 +80,9 @@ def _shots(contents: Iterable[tuple[Frame, Content]]) -> Iterator[_Shot]:
         views = list(content.values()) if isinstance(content, dict) else [content]
         small = None if frame.at is None or views[0].ndim == 1 else thumbnail(views)
         if small is None or earlier is None:
-            yield _Shot(frame, content, cut(len(views), last not in (None, frame)))
+            yield _Shot(frame, content, small, cut(len(views), last not in (None, frame)))
         else:
-            yield _Shot(frame, content, stir_between(earlier, small))
+            yield _Shot(frame, content, small, stir_between(earlier, small))
         last, earlier = frame, small
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cefito_core.domain.ground import UNTRIED, Skill
 from cefito_core.errors import RequestError
 from cefito_core.perception.belief import Belief
+from cefito_core.planning.facts.dwelling import Dwelling
 from cefito_core.planning.facts.explain import listed
 from cefito_core.planning.facts.looking import Finding
 from cefito_core.planning.facts.memory import Memory
@@ -31,7 +32,8 @@ class Tracker:
 
     What lies in a closed place is remembered until a frame shows otherwise. What vanishes in the open, as
     behind the arm, is held for `patience` frames by `see`, `state` and `done`. No plan rests on that, since
-    a missing object looks the same.
+    a missing object looks the same. In a video they also wait, for up to a quarter of `patience`, until what
+    is carried has come to rest.
     """
 
     def __init__(self, planner: Planner, model: FactsModel, patience: int) -> None:
@@ -39,7 +41,11 @@ class Tracker:
             raise RequestError(f"patience is {patience}. Give a number of frames, from 0.")
         self._planner, self._model = planner, model
         self._sure = 1 - model.tolerance(Request()) / 2
-        self._memories = [Memory(facts, patience, self._sure) for facts in model.interpreter.facts_of]
+        self._dwelling = Dwelling(model.domain, patience // 4)
+        self._memories = [
+            Memory(facts, patience, self._sure, self._dwelling.in_hand[facts])
+            for facts in model.interpreter.facts_of
+        ]
         self._last: Belief | None = None
 
     def see(self, scene: Scene) -> dict[str, float]:
@@ -47,9 +53,9 @@ class Tracker:
         reading = self._model.reading(self._planner.encode(scene))
         belief = reading.belief
         disturbed = belief.disturbance.variables if belief.disturbance else ()
-        unclear = [
-            m for t, m in enumerate(self._memories) if t in disturbed or reading.sureness[t] < self._sure
-        ]
+        sureness = np.where(np.isin(np.arange(len(self._memories)), disturbed), 0, reading.sureness)
+        lasts = self._dwelling.see(reading, sureness >= 0.5, sureness >= self._sure)
+        unclear = [memory for thing, memory in enumerate(self._memories) if sureness[thing] < self._sure]
         unread = {fact for memory in unclear for fact in memory.facts}
         positions = None if belief.positions is None else belief.positions.copy()
         for thing, memory in enumerate(self._memories):
@@ -58,9 +64,11 @@ class Tracker:
             else:
                 facts, blockers = memory.facts, self._model.revealer.blockers
                 obscure = [memory in unclear and not unread.isdisjoint(blockers(fact)) for fact in facts]
-                memory.see(belief.probabilities[facts], belief.hidden[facts], np.array(obscure))
+                shown = belief.probabilities[facts], belief.hidden[facts], np.array(obscure)
+                memory.see(*shown, lasts[thing], self._dwelling.needed)
             if memory.held and positions is not None and self._last and self._last.positions is not None:
                 positions[memory.facts] = self._last.positions[memory.facts]
+        self._dwelling.end_frame(any(memory.held for memory in self._memories))
         self._last = replace(belief, positions=positions)
         return self._planner.see(self.observation)
 
@@ -79,6 +87,7 @@ class Tracker:
             elif ran and thing not in shown and memory.is_changed_by(ran):
                 memory.change(ran, 0.5 if failed else _WORKS)
             memory.end_step()
+        self._dwelling.end_step()
 
     def answer(self, goal: Goal, request: Request) -> Plan:
         """`Planner.answer`, from the last frame and what was done since."""
@@ -140,7 +149,8 @@ class Tracker:
             accepted = case.target.accepted[memory.facts]
             told = stated[thing] and not memory.unchecked and not self._model.domain.things[thing].blind
             met, missed = (told and memory.steady[part].sum() >= self._sure for part in (accepted, ~accepted))
-            answers.add(True if met else False if missed else None)
+            on_its_way = told and memory.under_way and not accepted.all()
+            answers.add(True if met else False if missed or on_its_way else None)
         return answers
 
     def _steady(self) -> NDArray[np.float64]:
