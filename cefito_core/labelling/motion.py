@@ -55,7 +55,9 @@ def footprint(
     """The cells around `spot` in which each thumbnail of one time differs from each of another."""
     first, second = (np.array(some[:: 1 + len(some) // _COMPARED], np.int16) for some in (before, after))
     changed = np.abs(first[:, None] - second).max(axis=5).min(axis=(0, 1)) > _CHANGE
-    cells = ([camera, (x + 0.5) / _CELLS, (y + 0.5) / _CELLS] for camera, y, x in np.argwhere(changed).tolist())
+    cells = (
+        [camera, (x + 0.5) / _CELLS, (y + 0.5) / _CELLS] for camera, y, x in np.argwhere(changed).tolist()
+    )
     return [cell for cell in cells if math.dist(cell, spot) <= _EXTENT]
 
 

@@ -47,10 +47,15 @@ def _never_arrived(
 ) -> bool:
     """Whether an object that was dropped, or is still being carried, last lay where the goal is not met."""
     belief, domain = last.reading.belief, planner.domain
-    known, covered = np.zeros(len(domain.facts), np.float32), belief.disturbance and belief.disturbance.variables
+    known, covered = (
+        np.zeros(len(domain.facts), np.float32),
+        belief.disturbance and belief.disturbance.variables,
+    )
     for thing, fact in enumerate(state):
         in_view = thing not in (covered or ()) and not belief.hidden[domain.facts_of(thing)].any()
-        known[fact] = domain.things[thing].kind == "object" and in_view and evidence.sighted[:, thing].sum() >= 1
+        known[fact] = (
+            domain.things[thing].kind == "object" and in_view and evidence.sighted[:, thing].sum() >= 1
+        )
     tracker = planner.track()
     tracker.see(Observation(known, True))
     return tracker.done(wants) is False

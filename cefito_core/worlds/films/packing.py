@@ -32,7 +32,7 @@ class PackingRig(Packing):
         across, up = (
             (share**2, 1 - (1 - share) ** 2) if end[2] > start[2] else (1 - (1 - share) ** 2, share**2)
         )
-        return start + np.array([across, across, up]) * (end - start)
+        return np.asarray(start + np.array([across, across, up]) * (end - start), np.float64)
 
     def move(self, before: Posed, after: Posed) -> Move:
         (item,) = (

@@ -18,7 +18,17 @@ FPS = 10
 Outcome = Literal["worked", "missed", "slipped", "dropped", "unfinished"]
 
 _FAILING = 0.15  # the share of steps that work only at the second attempt
-_ENDINGS = ("worked", "missed", "worked", "dropped", "worked", "unfinished", "worked", "slipped")
+_FAILURES: tuple[Outcome, ...] = "missed", "slipped"
+_ENDINGS: tuple[Outcome, ...] = (
+    "worked",
+    "missed",
+    "worked",
+    "dropped",
+    "worked",
+    "unfinished",
+    "worked",
+    "slipped",
+)
 _TRAVEL_S, _GRIP_S, _PAUSES_S = (0.8, 1.6), 0.3, (0.0, 0.0, 0.3, 0.6, 1.5)
 _HURRIED = 0.25  # the share of steps after which the arm turns to the next half way home
 
@@ -51,7 +61,7 @@ def scripts(world: World, count: int, seed: int, longest: int) -> Iterator[tuple
         for left, skill in zip(range(len(skills) - 1, -1, -1), skills, strict=True):
             aim = world.after(state, skill) or ()
             if left < longest and rng.random() < _FAILING:
-                tries.append(_attempt(world, skill, ("missed", "slipped")[rng.integers(2)], state, aim))
+                tries.append(_attempt(world, skill, _FAILURES[rng.integers(2)], state, aim))
             if left < longest:
                 tries.append(_attempt(world, skill, "worked" if left else _ENDINGS[number % 8], state, aim))
             state = aim

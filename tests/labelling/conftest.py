@@ -1,0 +1,3 @@
+from tests.data.command import cefito
+
+__all__ = ["cefito"]
