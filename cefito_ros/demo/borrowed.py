@@ -22,13 +22,14 @@ from cefito_core.files import atomic_folder
 
 ENCODER = "timm/resnet18.a1_in1k"
 _GRAPH = "encoder.onnx"
+_OURS = ("detector.", "reader.")  # the prefixes of the networks that CEFITO trains
 _NORM_EPSILON = 1e-5
 
 Weights = dict[str, NDArray[np.float32]]
 
 
 def strip(bundle: Path, folder: Path) -> None:
-    """Write a facts bundle's manifest and graph, less every tensor that equals one of the encoder's."""
+    """Write a bundle's manifest and encoder graph, less every tensor that equals one of the encoder's."""
     manifest = read_manifest(bundle)
     model = onnx.load_from_string(read_part(bundle, manifest, _GRAPH))
     checksum, weights = _download()
@@ -43,7 +44,7 @@ def strip(bundle: Path, folder: Path) -> None:
             tensor.ClearField("float_data")
     convolved = {name for node in model.graph.node if node.op_type == "Conv" for name in node.input}
     kept = [tensor.name for tensor in model.graph.initializer if not tensor.doc_string]
-    foreign = [name for name in kept if name in convolved and not name.startswith("reader.")]
+    foreign = [name for name in kept if name in convolved and not name.startswith(_OURS)]
     if foreign or len(kept) == len(model.graph.initializer):
         raise BundleError(f"The encoder in {bundle} is not {ENCODER} in fp32. Train it with that one.")
     onnx.helper.set_model_props(model, {ENCODER: checksum})
