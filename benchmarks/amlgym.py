@@ -68,14 +68,17 @@ def learn_action(signature: Any, action: Any, steps: list[Step]) -> str:
         )
     ]
     values = np.zeros((2, len(steps), len(atoms)), np.int64)
+    unclear = np.zeros(values.shape[1:], bool)
     for row, (arguments, *states) in enumerate(steps):
         binding = dict(zip(parameters, arguments, strict=True))
         bound = [tuple(binding.get(term, term) for term in atom) for atom in atoms]
-        # Where two arguments are one object, a fact that changes may belong to either column.
-        unclear = [bound.count(atom) > 1 and (atom in states[0]) != (atom in states[1]) for atom in bound]
-        values[:, row] = np.where(unclear, UNKNOWN, [[atom in state for atom in bound] for state in states])
+        # Where two arguments are one object, a change may belong to either column.
+        unclear[row] = [
+            bound.count(atom) > 1 and (atom in states[0]) != (atom in states[1]) for atom in bound
+        ]
+        values[:, row] = [[atom in state for atom in bound] for state in states]
     conditions, effects = [], []
-    for atom, before, after in zip(atoms, values[0].T, values[1].T, strict=True):
+    for atom, before, after in zip(atoms, values[0].T, np.where(unclear, UNKNOWN, values[1]).T, strict=True):
         literals = negated(write(*atom)), write(*atom)
         conditions += [literals[1 - value] for value in never_seen(before, 2)]
         if (table := fit_effect(before, after, np.ones(len(steps)), 2)) is not None:
