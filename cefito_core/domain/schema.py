@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cefito_core.domain.variables import Variable
+from cefito_core.domain.variables import ABSENT, Variable
 
 Term = int | str  # the number of one of the operator's parameters, or a name
 Assignment = tuple[str, str]  # a variable and one of its values
@@ -155,7 +155,7 @@ class Schema(_Frozen):
         """Where objects and counted parts can lie, but for other objects."""
         values = [value for one in self.variables if one.kind == "object" for value in one.values]
         values += [variable.place for variable in self.variables if variable.place]
-        return tuple(value for value in dict.fromkeys(values) if value not in self.objects)
+        return tuple(value for value in dict.fromkeys(values) if value not in (*self.objects, ABSENT))
 
     @property
     def actions(self) -> list[tuple[Operator, Action]]:

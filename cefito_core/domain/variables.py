@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 HAND = "gripper"  # the place of an object that is held
+ABSENT = "outside the scene"  # that of one which some episodes lack
 
 
 class Variable(BaseModel):

@@ -113,6 +113,16 @@ class Scopes:
         case = (Atom(predicate="equals", subject=OBJECT, values=(name,)),)
         return Scope(f"moving {named(name)}", rows & self.moved[:, variable], {one: [case] for one in movers})
 
+    def leaving(self, variable: int, value: int) -> Scope:
+        """The steps that change a variable away from one value."""
+        one = self.steps.variables[variable]
+        case = (Atom(subject=one.name, values=(one.values[value],)),)
+        drafts = [draft for draft in self.drafts if variable in draft.tables]
+        rows = np.any([np.zeros(len(self.steps), bool), *(draft.rows for draft in drafts)], axis=0)
+        rows &= self.steps.before[:, variable] == value
+        targets = {draft: [case] for draft in drafts if draft.tables[variable][value] not in (value, UNKNOWN)}
+        return Scope(f"undoing that {one.statements[value]}", rows, targets)
+
     def never(self, scope: Scope, situation: Bools) -> bool:
         """Whether the scope's steps never started in `situation`, but for a rare misreading."""
         rows, count = scope.rows & self.sound, self.steps.episodes_with

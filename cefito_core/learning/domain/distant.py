@@ -18,6 +18,7 @@ _STRAIGHT = 3.0  # always just before
 _EACH_JOB = 3.0  # in one more job; that one job wants both, in this order, is no coincidence
 _PASSING = 4.0  # it bars a value that jobs only pass through, such as a running tap
 _CHAIN = 4  # variables
+_ROUNDS = 5
 
 
 class _Preparation(NamedTuple):
@@ -29,12 +30,12 @@ class _Preparation(NamedTuple):
 
 
 def distant_priors(
-    scopes: Scopes, detours: Sequence[Detour], candidates: Sequence[Candidate], habit: float
+    scopes: Scopes, detours: Sequence[Detour], expected: Mapping[Candidate, float], habit: float
 ) -> dict[Candidate, float]:
     """A cell has few such preconditions, and the candidates share that number.
 
     Varied steps leave few candidates, which then weigh much. Repeated jobs leave many, mostly habits.
-    In play, for which `habit` is 0, their evidence is counted later: all that were possible share it.
+    expected: for each candidate, how often chance would have shown its situation. habit: 0 in random play.
     """
     steps = scopes.steps
     passing = {(one.variable, int(steps.after[one.there, one.variable])) for one in detours}
@@ -43,7 +44,7 @@ def distant_priors(
     parts = {one for draft in scopes.drafts if not counts.isdisjoint(draft.tables) for one in draft.tables}
     prepared = {
         one: _preparation(scopes, one)
-        for one in candidates
+        for one in expected
         if one.variable not in (None, *steps.objects, *parts) and SIBLING <= one.prior <= DISTANT
     }
     signs = {
@@ -64,11 +65,23 @@ def distant_priors(
         for one, weight in weights.items()
     }
     priors |= dict.fromkeys(_checklists(prepared), HABIT)
-    possible = sum(map(steps.size, steps.of_kind("fixture"))) + len(counts)
-    return {
-        one: habit * prior + (1 - habit) * _PER_SKILL / possible * one.prior / DISTANT
-        for one, prior in priors.items()
-    }
+    in_play = _in_play(scopes, {one: expected[one] for one in priors})
+    return {one: habit * prior + (1 - habit) * in_play[one] for one, prior in priors.items()}
+
+
+def _in_play(scopes: Scopes, expected: Mapping[Candidate, float]) -> dict[Candidate, float]:
+    """That they outlasted play is counted later, so all that were possible share the number.
+
+    It is estimated too: where many outlast what chance explains, the next is likelier to be real.
+    """
+    possible = len(scopes.drafts) * sum(len(one.values) for one in scopes.steps.variables)
+    weights = np.array([one.prior / DISTANT for one in expected]) / possible
+    ratios, usual = np.exp(list(expected.values())), _PER_SKILL * len(scopes.drafts)
+    number = usual
+    for _ in range(_ROUNDS):
+        odds = number * weights * ratios
+        number = (usual + (odds / (1 + odds)).sum()) / 2
+    return dict(zip(expected, (number * weights).tolist(), strict=True))
 
 
 def _checklists(prepared: Mapping[Candidate, _Preparation]) -> list[Candidate]:

@@ -34,6 +34,8 @@ def on_variables(scopes: Scopes, fixtures_at: Mapping[str, Sequence[str]]) -> It
         for variable in draft.tables:
             yield from _on_own(scopes, draft, variable)
     places = [variable.place for variable in steps.variables]
+    manifold = [number for number in steps.of_kind("fixture") if steps.size(number) > 2]
+    leaving = [scopes.leaving(number, value) for number in manifold for value in range(steps.size(number))]
     for number, variable in enumerate(steps.variables):
         # A count of at most one, in a place of which nothing more is known, is as good as a fixture.
         lone = len(variable.values) == 2 and (not variable.place or places.count(variable.place) == 1)
@@ -41,6 +43,7 @@ def on_variables(scopes: Scopes, fixtures_at: Mapping[str, Sequence[str]]) -> It
             over = {place for place, fixtures in fixtures_at.items() if variable.name in fixtures}
             yield from _on_skills(scopes, number, names[number])
             yield from _on_moves(scopes, number, names[number], over)
+            yield from _on_leaving(scopes, number, leaving)
         else:
             yield from _on_parts(scopes, number)
 
@@ -163,6 +166,17 @@ def _on_moves(scopes: Scopes, variable: int, names: Sequence[str], over: set[str
     for number in steps.objects:
         near = _mentions(names, steps.variables[number].name)
         yield from widest([scopes.moving(number)], [] if near else everywhere, CAUTIOUS if near else HABIT)
+
+
+def _on_leaving(scopes: Scopes, variable: int, leaving: Sequence[Scope]) -> Iterator[Candidate]:
+    """A fixture may be a part that no name gave away, and each of its values a place to take it from."""
+    for scope in leaving:
+        drafts = [draft for draft in scope.targets if (draft.rows & scope.rows).any()]
+        if not any(variable in draft.tables for draft in scope.targets):
+            elsewhere = np.any([np.zeros_like(scope.rows), *(draft.rows for draft in drafts)], axis=0)
+            shown = scopes.steps.before[elsewhere & scopes.sound, variable]
+            if barred := [value for value in scopes.unseen(scope, variable) if value in shown]:
+                yield scopes.barring(scope, variable, barred, SIBLING)
 
 
 def _on_parts(scopes: Scopes, variable: int) -> Iterator[Candidate]:

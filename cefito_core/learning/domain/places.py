@@ -10,7 +10,7 @@ import numpy as np
 
 from cefito_core.domain.schema import Atom
 from cefito_core.domain.statements import named
-from cefito_core.domain.variables import HAND
+from cefito_core.domain.variables import ABSENT, HAND
 from cefito_core.learning.domain.candidates import (
     CAUTIOUS,
     DISTANT,
@@ -167,6 +167,9 @@ def _sources(scopes: Scopes) -> Iterator[Candidate]:
     for place, name in enumerate(steps.places):
         there = scopes.out_of[:, place]
         if not any(name in steps.variables[number].values for number in steps.objects):
+            continue
+        if name == ABSENT:
+            yield _not_from(scopes, list(scopes.drafts), place, 1.0, "")
             continue
         if name == HAND or not taken[place]:
             start = not scopes.into[:, place].any()

@@ -209,9 +209,13 @@ def _advice(schema: Schema, traces: Traces) -> Iterable[str]:
     untried = list(dict.fromkeys(action.name for _, action in schema.actions if not action.demonstrated))
     if untried and not schema.any_arguments:
         yield f"Record {_few(untried)}, or allow them with `any_arguments: true` in skills.yaml."
+    skills = {action.name for _, action in schema.actions}
     for question in questions(schema)[:2]:
-        state = "does not hold" if question.holds else "holds"
-        yield f"Try {question.skill!r} where {question.fact!r} {state}; if it fails, record it as failed."
+        if question.fact in skills:
+            situation = f"{'without' if question.holds else 'after'} {question.fact!r}"
+        else:
+            situation = f"while {'it is not so that ' * question.holds}{question.fact}"
+        yield f"Try {question.skill!r} {situation}; if it fails, record it as failed."
     wide = (one for one in schema.operators for one in one.preconditions if one.doubt and not one.question)
     for text in list(dict.fromkeys(one.text for one in wide))[:1]:
         yield f"Record a step against this if it is untrue: {text}"

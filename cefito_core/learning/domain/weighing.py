@@ -27,8 +27,9 @@ def add_preconditions(scopes: Scopes, candidates: Sequence[Candidate], purposefu
     habit = (steps.sameness_of_order() - _RANDOM_ORDER) / (_FIXED_ORDER - _RANDOM_ORDER)
     habit = 1.0 if purposeful else min(1.0, max(0.0, habit))
     blamed = blame(scopes, detours, candidates, in_order=bool(habit))
-    priors = distant_priors(scopes, detours, [one for one in candidates if one not in blamed.needed], habit)
     expected = {candidate: _expected(scopes, candidate) for candidate in candidates}
+    unblamed = {one: count for one, count in expected.items() if one not in blamed.needed}
+    priors = distant_priors(scopes, detours, unblamed, habit)
     certainty = {}
     for candidate in candidates:
         # Chance explains a situation's absence the less, the more steps there are. A habit always does.

@@ -16,7 +16,9 @@ def test_a_dial_cycles_and_a_button_toggles():
         "", "turn: dial=b", "press: lamp=on", "turn: dial=c", "turn: dial=a", "press: lamp=off", times=2
     )
     cell.record("lamp=on dial=a", "press: lamp=off", "turn: dial=b", "turn: dial=c", "press: lamp=on")
-    assert sorted(cell.plan(cell.learn(), "dial=c", "dial=b lamp=on")) == ["press", "turn", "turn"]
+    schema = cell.learn()
+    assert set(cell.skill(schema, "turn").turns) == {(0, 1), (1, 2), (2, 0)}
+    assert set(cell.skill(schema, "press").turns) == {(3, 4), (4, 3)}
 
 
 def test_a_side_effect_is_planned_around():

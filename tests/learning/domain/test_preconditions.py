@@ -2,13 +2,17 @@
 
 import itertools
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from cefito_core.data.knowledge import Knowledge
 from cefito_core.domain.grounding import ground
+from cefito_core.domain.questions import questions
+from cefito_core.domain.variables import ABSENT
 from cefito_core.learning.domain.learn import learn_schema
+from cefito_core.worlds.true_states import random_play
 from tests.learning.domain import cells
 from tests.learning.domain.cells import Written
 
@@ -96,6 +100,33 @@ def test_coincidences_in_play_bind_nothing():
         if domain.facts[rule.facts[0]].thing != domain.facts[skill.result].thing
     ]
     assert 0 < max(distant) < 0.2
+
+
+def test_a_lid_binds_what_leaves_its_bin_although_no_name_says_so():
+    truth = cells.truth_of("vials")
+    traces = truth.traces(random_play(truth.world, 60, 8, 0))
+    numbers = {name: f"s{number}" for number, name in enumerate(truth.world.skills)}
+    cell = Written(
+        **{
+            name: " ".join(one.values).replace("look ", "")
+            for name, one in zip("rbgl", traces.variables, strict=True)
+        }
+    )
+    cell.transitions = [replace(step, skill=numbers[step.skill]) for step in traces.transitions]
+    shut = truth.numbers(("tray", "tray", "tray", "closed"))[-1]
+    plan = cell.plan(cell.learn(), f"r=spinner g=tray l={shut}", "r=tray")
+    assert plan == [numbers[name] for name in ("open lid", "move red vial to tray", "close lid")]
+
+
+def test_a_part_that_is_not_in_the_scene_cannot_be_moved_and_nobody_is_asked():
+    cell = Written("bolt nut", "start box absent")
+    cell.record("nut=absent", "put the bolt in the box: bolt=box", times=3).record(
+        "", "put the nut in the box: nut=box"
+    )
+    cell.variables = [one.model_copy(update={"values": ("start", "box", ABSENT)}) for one in cell.variables]
+    schema = cell.learn()
+    assert (5,) in [rule.facts for rule in cell.skill(schema, "put the nut in the box").rules]
+    assert not any(ABSENT in question.text for question in questions(schema)) and ABSENT not in schema.places
 
 
 def test_one_misread_frame_makes_no_room():
