@@ -105,15 +105,11 @@ class Interpreter:
         region_in, odds = self._region_in[number], self._regions.odds(at)
         # Where regions overlap, the smaller is meant: a plate, and not the table under it.
         fit, claim = odds @ region_in, (odds / self._regions.areas**2) @ region_in
-        for column, place in enumerate(kind.places):
-            if place in self._bases and len(at):
-                base = peaks[self._bases[place]]
-                offsets = (at[:, None] - base.at).reshape(-1, 2)
-                on_it = self._stacking.odds(offsets).reshape(len(at), -1) * np.minimum(
-                    base.odds / np.exp(_SUREST / 2), 1
-                )
-                fit[:, column] = on_it.sum(axis=1)
-                claim[:, column] = fit[:, column] / self._stacking.areas**2
+        columns = [column for column, place in enumerate(kind.places) if place in self._bases]
+        if columns and len(at):
+            bases = [peaks[self._bases[kind.places[column]]] for column in columns]
+            fit[:, columns] = self._standing(at, bases)
+            claim[:, columns] = fit[:, columns] / self._stacking.areas**2
         best = fit.max(axis=1, keepdims=True)
         where: Floats = claim / (claim.sum(axis=1, keepdims=True) + 1e-300) * best / (1 + best)
         if HAND in kind.places:
@@ -122,6 +118,18 @@ class Interpreter:
             where *= 1 - held[:, None]
             where[:, kind.places.index(HAND)] = held
         return where
+
+    def _standing(self, at: Floats, bases: Sequence[_Peaks]) -> Floats:
+        """[points, bases]: the odds of standing on each. In a tower, only the nearest beneath counts."""
+        assert self._scene.stacking is not None
+        owner = np.repeat(np.eye(len(bases)), [len(base.at) for base in bases], axis=0)
+        offsets = at[:, None] - np.vstack([base.at for base in bases])
+        shows = np.minimum(np.concatenate([base.odds for base in bases]) / np.exp(_SUREST / 2), 1)
+        odds = self._stacking.odds(offsets.reshape(-1, 2)).reshape(len(at), -1) * shows
+        rise = np.mean(self._scene.stacking.outline, axis=0)
+        depths = offsets @ rise / (rise @ rise + 1e-9)
+        between = (depths[:, None] > 0.25) & (depths[:, None] < depths[..., None] - 0.25)
+        return np.asarray((odds / np.prod(1 + between * odds[:, None], axis=2)) @ owner)
 
     def _locate(self, kind: Kind, peaks: _Peaks, where: Floats, hidden: Floats, belief: Belief) -> None:
         assert kind.variable is not None and belief.positions is not None
