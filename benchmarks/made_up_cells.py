@@ -51,7 +51,8 @@ class MadeUp(World):
             loose=parts,
         )
         self.tidy = tuple(" ".join(self.random_state(rng)) for _ in range(0 if seed % 2 else 3))
-        starts, jobs = self.tidy_states() or [self.random_state(rng) for _ in range(20)], {}
+        starts = self.tidy_states() or [self.random_state(rng) for _ in range(20)]
+        jobs: dict[str, dict[str, str]] = {}
         for _ in range(1000):
             job = {
                 thing: pick(rng, self._values[thing]) for thing in rng.permutation(self.things)[:3].tolist()

@@ -101,15 +101,13 @@ def test_a_no_frees_one_skill_and_the_others_only_if_they_must():
 
 
 def test_a_yes_binds_every_skill_that_was_asked_about():
-    truth, traces = cells.jobs("packing", 10)
-    schema = learn_schema(traces, Knowledge())
-    question = next(one for one in questions(schema) if "only one" in one.text)
-    place = question.fact.split()[-1]
-    start = tuple(place if thing == "can" else "source" for thing in truth.world.things)
-    request = start, truth.world.changed(start, "cereal", place), 0
-    yes = amend(schema, Knowledge(any_arguments=True, not_while={question.skill: [question.fact]}))
-    assert not question.fact.startswith(("can", "cereal"))
-    assert [outcome for outcome, _ in truth.outcomes(yes, [request], min_confidence=0.1)] == ["refused"]
+    cell = Written("bolt nut", "bin jig")
+    for part in ("bolt", "nut"):
+        cell.record("", f"put the {part} in the jig: {part}=jig", times=2)
+        cell.record(f"{part}=jig", f"put the {part} in the bin: {part}=bin", times=2)
+    yes = cell.learn(not_while={"put the bolt in the jig": ["put the nut in the jig"]})
+    assert cell.plan(cell.learn(), "bolt=jig", "nut=jig") == ["put the nut in the jig"]
+    assert cell.plan(yes, "bolt=jig", "nut=jig") is None
 
 
 def test_no_answer_lets_the_gripper_place_what_it_does_not_hold():

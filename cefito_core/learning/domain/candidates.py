@@ -120,7 +120,9 @@ class Scopes:
         drafts = [draft for draft in self.drafts if variable in draft.tables]
         rows = np.any([np.zeros(len(self.steps), bool), *(draft.rows for draft in drafts)], axis=0)
         rows &= self.steps.before[:, variable] == value
-        targets = {draft: [case] for draft in drafts if draft.tables[variable][value] not in (value, UNKNOWN)}
+        targets: Targets = {
+            draft: [case] for draft in drafts if draft.tables[variable][value] not in (value, UNKNOWN)
+        }
         return Scope(f"undoing that {one.statements[value]}", rows, targets)
 
     def never(self, scope: Scope, situation: Bools) -> bool:

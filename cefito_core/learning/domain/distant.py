@@ -101,7 +101,7 @@ def _preparation(scopes: Scopes, candidate: Candidate) -> _Preparation:
     if not prepared.any():
         return _Preparation(1.0)
     labelled, changes = len({one.task for one in steps.recorded}) > 1, steps.changed[:, candidate.variable]
-    jobs, without = set(), set()
+    jobs, without = set[object](), set[object]()
     for episode in steps.episodes():
         # A variable that changes again has another use in the job.
         if changes[episode].sum() == 1 and candidate.situation[episode[0]]:

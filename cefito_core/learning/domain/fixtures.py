@@ -31,8 +31,8 @@ def on_variables(scopes: Scopes, fixtures_at: Mapping[str, Sequence[str]]) -> It
     steps = scopes.steps
     names = _names(steps, scopes.drafts)
     for draft in scopes.drafts:
-        for variable in draft.tables:
-            yield from _on_own(scopes, draft, variable)
+        for number in draft.tables:
+            yield from _on_own(scopes, draft, number)
     places = [variable.place for variable in steps.variables]
     manifold = [number for number in steps.of_kind("fixture") if steps.size(number) > 2]
     leaving = [scopes.leaving(number, value) for number in manifold for value in range(steps.size(number))]
@@ -107,7 +107,7 @@ def _counts(steps: Steps, draft: Draft) -> bool:
     changes = [steps.before[rows, number] - steps.after[rows, number] for number in numbers]
     varied = all(len(set(steps.before[rows, number].tolist())) > 1 for number in numbers)
     single = all((abs(change) <= 1).all() for change in changes)
-    return varied or (single and (len(numbers) > 1 or steps.after[rows][:, list(numbers)].any()))
+    return varied or (single and (len(numbers) > 1 or bool(steps.after[rows][:, list(numbers)].any())))
 
 
 def _on_skills(scopes: Scopes, variable: int, names: Sequence[str]) -> Iterator[Candidate]:

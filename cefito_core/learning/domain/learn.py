@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Final
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from cefito_core.learning.domain.replay import replay
 from cefito_core.learning.domain.steps import Steps
 from cefito_core.learning.domain.traces import Traces
 from cefito_core.learning.domain.weighing import add_preconditions
+
+_ROLES: Final = ("object", "destination", "source")
 
 
 def learn_schema(traces: Traces, knowledge: Knowledge) -> Schema:
@@ -57,7 +60,7 @@ def learn_schema(traces: Traces, knowledge: Knowledge) -> Schema:
 
 def _operator(steps: Steps, draft: Draft, types: dict[str, tuple[str, ...]]) -> Operator:
     effects, result = effects_of(steps, draft)
-    roles = zip(("object", "destination", "source"), draft.actions[0].arguments, strict=False)
+    roles = zip(_ROLES, draft.actions[0].arguments, strict=False)
     return Operator(
         template=draft.template,
         parameters=tuple(

@@ -21,6 +21,7 @@ from cefito_core.learning.domain.candidates import (
     Candidate,
     Scope,
     Scopes,
+    Targets,
 )
 from cefito_core.learning.domain.drafts import DESTINATION, OBJECT, SOURCE, Draft
 from cefito_core.learning.domain.steps import Steps
@@ -66,7 +67,7 @@ def _clear(scopes: Scopes) -> Iterator[Candidate]:
         ]
         for draft in scopes.drafts
     }
-    scope = Scope("moving an object", scopes.moved[:, bare].any(axis=1), targets)
+    scope = Scope("moving an object", np.asarray(scopes.moved[:, bare].any(axis=1)), targets)
     situation = np.any([laden[number] for number in bare], axis=0)
     yield Candidate(scope, (), situation, NEAR, "Nothing may lie on the object.")
 
@@ -109,7 +110,7 @@ def _capacities(scopes: Scopes, goals: Mapping[str, Mapping[int, int]]) -> Itera
             question = f"{draft.title} never put an object where another lay. Is that ruled out?"
             atom, full = (
                 Atom(predicate="holds", subject=DESTINATION),
-                (scopes.into & (scopes.loads > 0)).any(axis=1),
+                np.asarray((scopes.into & (scopes.loads > 0)).any(axis=1)),
             )
             yield Candidate(scope, (atom,), full, prior, "The destination must be free.", question)
     for place, name in enumerate(steps.places):
@@ -121,7 +122,8 @@ def _capacities(scopes: Scopes, goals: Mapping[str, Mapping[int, int]]) -> Itera
         room = sharers + sum(len(one.values) - 1 for one in steps.variables if one.place == name)
         if name == HAND or not scope.targets or limit >= room or math.comb(sharers, limit) > _MOST_WAYS:
             continue
-        wider = any(most[other] > limit for other in _siblings(scopes, place))
+        roomier = [most[other] > limit for other in _siblings(scopes, place)]
+        wider = any(roomier) and 2 * sum(roomier) >= len(roomier)
         if limit > 1:
             prior = DISTANT
         elif name in (steps.variables[number].name for number in steps.objects) and not wider:
@@ -160,7 +162,7 @@ def _overfull(steps: Steps, place: int, limit: int) -> float:
 def _sources(scopes: Scopes) -> Iterator[Candidate]:
     """Objects are taken from where some were. An operator with a single source may be bound to it."""
     steps = scopes.steps
-    taken = scopes.out_of[scopes.sound].any(axis=0)
+    taken = np.asarray(scopes.out_of[scopes.sound].any(axis=0))
     objects = {steps.variables[number].name for number in steps.objects}
     stacked = any(taken[place] for place, name in enumerate(steps.places) if name in objects)
     free = [draft for draft in scopes.drafts if draft.moved(steps) and draft.roles <= SOURCE]
@@ -195,7 +197,7 @@ def _sources(scopes: Scopes) -> Iterator[Candidate]:
 
 def _not_from(scopes: Scopes, drafts: list[Draft], place: int, prior: float, question: str) -> Candidate:
     steps, name = scopes.steps, scopes.steps.places[place]
-    targets = {
+    targets: Targets = {
         draft: [(Atom(subject=one, values=(name,)),) for one, _ in draft.moved(steps)] for draft in drafts
     }
     scope = Scope("moving an object", np.any([draft.rows for draft in drafts], axis=0), targets)

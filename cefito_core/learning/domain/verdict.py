@@ -58,7 +58,7 @@ def give_verdict(schema: Schema, traces: Traces, min_confidence: float = 0.8) ->
         usable=not fault,
         summary=" ".join([*sentences, *_lacking(schema)]),
         record_next=tuple(advice[:_MOST_ADVICE]),
-        suspects=[suspect.model_dump() for suspect in schema.suspects[:_MOST_SUSPECTS]],
+        suspects=schema.suspects[:_MOST_SUSPECTS],
     )
 
 
@@ -216,7 +216,7 @@ def _advice(schema: Schema, traces: Traces) -> Iterable[str]:
         else:
             situation = f"while {'it is not so that ' * question.holds}{question.fact}"
         yield f"Try {question.skill!r} {situation}; if it fails, record it as failed."
-    wide = (one for one in schema.operators for one in one.preconditions if one.doubt and not one.question)
+    wide = (one for each in schema.operators for one in each.preconditions if one.doubt and not one.question)
     for text in list(dict.fromkeys(one.text for one in wide))[:1]:
         yield f"Record a step against this if it is untrue: {text}"
 

@@ -129,6 +129,13 @@ def test_a_part_that_is_not_in_the_scene_cannot_be_moved_and_nobody_is_asked():
     assert not any(ABSENT in question.text for question in questions(schema)) and ABSENT not in schema.places
 
 
+def test_compartments_that_each_held_one_item_take_no_second():
+    truth, traces = cells.jobs("packing")
+    request = ("back_left", "source", "source", "source"), ("back_left", "back_left", "source", "source"), 0
+    ((outcome, _),) = truth.outcomes(learn_schema(traces, Knowledge(any_arguments=True)), [request])
+    assert outcome == "refused"
+
+
 def test_one_misread_frame_makes_no_room():
     cell = Written("bolt nut", "left right jig")
     job = "put the bolt in the jig: bolt=jig", "put the nut in the left: nut=left"
