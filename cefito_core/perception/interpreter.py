@@ -134,9 +134,10 @@ class Interpreter:
     def _locate(self, kind: Kind, peaks: _Peaks, where: Floats, hidden: Floats, belief: Belief) -> None:
         assert kind.variable is not None and belief.positions is not None
         # What resembles it outside every place is likely clutter, if it also shows inside one.
-        facts, total = self.facts(kind.variable), 1 + peaks.odds @ (_STRAY + (1 - _STRAY) * where.sum(axis=1))
+        weights = peaks.odds * (_STRAY + (1 - _STRAY) * where.sum(axis=1))
+        facts, total = self.facts(kind.variable), 1 + weights.sum()
         unseen = hidden + (np.array(kind.places) == ABSENT)
-        belief.probabilities[facts] = (peaks.odds @ where + unseen / max(1.0, unseen.sum())) / total
+        belief.probabilities[facts] = (weights @ where + unseen / max(1.0, unseen.sum())) / total
         belief.hidden[facts] = (hidden > 0.5) & (total < 2)
         for at, shares in zip(peaks.at[::-1], where[::-1], strict=True):
             belief.positions[facts][shares > 0.2] = at

@@ -40,7 +40,9 @@ def unlikeness(colours: Colours, known: NDArray[np.floating]) -> Colours:
     """[..., 3] against [..., 3]."""
     light, one, other = np.moveaxis(colours - known, -1, 0)
     beyond = np.maximum(np.maximum(-light - _SHADE[0], light - _SHADE[1]), 0)
-    return np.asarray(np.sqrt(one * one + other * other + beyond * beyond / 4))
+    # A camera's tone curve and compression change a vivid colour more than a dull one.
+    vivid = 1 + 2 * (np.square(known[..., 1], dtype=np.float32) + np.square(known[..., 2], dtype=np.float32))
+    return np.asarray(np.sqrt((one * one + other * other) / vivid + beyond * beyond / 4))
 
 
 def solid(marked: Flags) -> Flags:

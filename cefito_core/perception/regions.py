@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cefito_core.perception.scene import Region
 
 _INSIDE = 8.0  # the log odds of belonging, up to half the margin; they are 0 at its end
-_NEARER = 1 / 3  # of the way from one region to the next, where its margin ends at the latest
+_NEARER = 0.42  # of the way from one region to the next, where its margin ends at the latest
 
 
 class Regions:

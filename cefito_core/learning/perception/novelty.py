@@ -13,6 +13,7 @@ _COMPONENTS, _MOST_FRAMES, _FOLDS = 24, 400, 4
 _PATCH = 5  # cells a side
 _USUAL = 0.98  # the share of other episodes' frames that stay clearly under the limit
 _ROOM = 1.15
+_LEAST = 0.25  # of the variance of the features; other light leaves less unexplained, a hand more
 
 
 class Novelty(nn.Module):
@@ -52,5 +53,6 @@ def fit_novelty(grids: Tensor, episode: Ints, watched: Flags) -> Novelty | None:
         return None
     scores = [Novelty(grids[fold != one], watched)(grids[fold == one]) for one in np.unique(fold)]
     novelty = Novelty(grids, watched)
-    novelty.limit = _ROOM * float(torch.cat(scores).amax(dim=(1, 2)).quantile(_USUAL)) + 1e-9
+    usual = float(torch.cat(scores).amax(dim=(1, 2)).quantile(_USUAL))
+    novelty.limit = max(_ROOM * usual, _LEAST * grids.shape[3])
     return novelty

@@ -99,7 +99,7 @@ def _spanning(colours: Colours, count: int) -> Colours:
     colours = colours[at_most(np.arange(len(colours)), _MOST_PIXELS)]
     offers = colours[at_most(np.arange(len(colours)), 200)]
     alike = unlikeness(colours, offers[:, None]) < _LIMITS[0] / 2
-    chosen = np.full((count, 3), 99, np.float32)  # like no colour
+    chosen = np.full((count, 3), (99, 0, 0), np.float32)  # like no colour
     for row in chosen:
         support = alike.sum(axis=1)
         if support.max(initial=0) <= 0.003 * len(colours):

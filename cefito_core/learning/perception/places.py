@@ -17,9 +17,9 @@ from cefito_core.learning.perception.steps import Floats, Ints, Steps, at_most
 from cefito_core.perception.regions import Regions
 from cefito_core.perception.scene import Region
 
-_MARGINS = 0.6, 3.0  # the least and the most, in cells
+_MARGINS = 0.8, 3.0  # the least and the most, in cells
 _LARGER = 1.15  # times another object's radius
-_BEYOND = 1.7  # times how far the outermost position lies from the others
+_BEYOND = 2.0  # times how far the outermost position lies from the others
 _NEIGHBOURS = 5
 _ONE_PLACE = 3.0  # cells; positions without a name that lie this near are of one place
 _MOST_POINTS = 1500
