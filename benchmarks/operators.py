@@ -1,6 +1,6 @@
 """The operator learner alone, on the worlds' true states: solved and wrong goals, in % for each seed.
 
-python benchmarks/operators.py [WORLD]... [--case 30]... [--seeds 3] [--goals 100]
+python benchmarks/operators.py [WORLD]... [--case 30]... [--first 0] [--seeds 3] [--goals 100]
 """
 
 from __future__ import annotations
@@ -77,15 +77,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("worlds", nargs="*", default=(*DRAWN, "packing", "franka"))
     parser.add_argument("--case", action="append", choices=CASES)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--goals", type=int, default=100)
     given = parser.parse_args()
+    seeds = range(given.first, given.first + given.seeds)
     for name in given.worlds:
         world = make_world(name)
         truth = TrueStates(world)
         for case in given.case or CASES:
             if world.jobs or not CASES[case].jobs:
-                runs = [measure(world, truth, CASES[case], seed, given.goals) for seed in range(given.seeds)]
+                runs = [measure(world, truth, CASES[case], seed, given.goals) for seed in seeds]
                 shares = [
                     f"{100 * n['solved'] / given.goals:3.0f}/{100 * n['wrong'] / given.goals:<4.1f}"
                     for n, _ in runs

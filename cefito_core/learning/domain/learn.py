@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Final
+from typing import Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from cefito_core.learning.domain.steps import Steps
 from cefito_core.learning.domain.traces import Traces
 from cefito_core.learning.domain.weighing import add_preconditions
 
-_ROLES: Final = ("object", "destination", "source")
+_ROLES: tuple[Literal["object", "destination", "source"], ...] = ("object", "destination", "source")
 
 
 def learn_schema(traces: Traces, knowledge: Knowledge) -> Schema:
