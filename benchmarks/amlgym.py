@@ -109,7 +109,8 @@ def sam(domain: Path, traces: list[Path]) -> str:
 
 
 def outcome(learned: str, domain: Path, problem: Path) -> str:
-    Path("learned.pddl").write_text(learned)
+    name = re.findall(r"\(:domain\s+([^\s)]+)", problem.read_text())[0]  # one domain spells its own otherwise
+    Path("learned.pddl").write_text(re.sub(r"\(domain\s+[^\s)]+", f"(domain {name}", learned, count=1))
     Path("sas_plan").unlink(missing_ok=True)
     options = ["--alias", "lama-first", "--overall-time-limit", str(SECONDS), "--overall-memory-limit", "2G"]
     ran = subprocess.run([sys.executable, DOWNWARD, *options, "learned.pddl", problem], capture_output=True)

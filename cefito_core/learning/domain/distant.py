@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ _PREPARED = 1.5  # the demonstrator saw to it before the step
 _STRAIGHT = 3.0  # always just before
 _EACH_JOB = 3.0  # in one more job; that one job wants both, in this order, is no coincidence
 _PASSING = 4.0  # it bars a value that jobs only pass through, such as a running tap
+_AKIN = 3.0  # another skill that changes the same thing is known to depend on that fixture
 _CHAIN = 4  # variables
 _ROUNDS = 5
 
@@ -30,7 +31,11 @@ class _Preparation(NamedTuple):
 
 
 def distant_priors(
-    scopes: Scopes, detours: Sequence[Detour], expected: Mapping[Candidate, float], habit: float
+    scopes: Scopes,
+    detours: Sequence[Detour],
+    needed: Collection[Candidate],
+    expected: Mapping[Candidate, float],
+    habit: float,
 ) -> dict[Candidate, float]:
     """A cell has few such preconditions, and the candidates share that number.
 
@@ -51,6 +56,9 @@ def distant_priors(
         one: found.sign * (_PASSING if any((one.variable, value) in passing for value in one.barred) else 1)
         for one, found in prepared.items()
     }
+    guarded = {(one.variable, changed) for one in needed for changed in _changed(one)}
+    for one in signs:
+        signs[one] *= _AKIN if any((one.variable, changed) in guarded for changed in _changed(one)) else 1
     same = {one: (one.variable, tuple(one.barred), one.scope.rows.tobytes()) for one in signs}
     copies = Counter(same.values())
     weights = {one: one.prior * sign / copies[same[one]] for one, sign in signs.items()}
@@ -82,6 +90,10 @@ def _in_play(scopes: Scopes, expected: Mapping[Candidate, float]) -> dict[Candid
         odds = number * weights * ratios
         number = (usual + (odds / (1 + odds)).sum()) / 2
     return dict(zip(expected, (number * weights).tolist(), strict=True))
+
+
+def _changed(candidate: Candidate) -> set[int]:
+    return {variable for draft in candidate.scope.targets for variable in draft.tables}
 
 
 def _checklists(prepared: Mapping[Candidate, _Preparation]) -> list[Candidate]:

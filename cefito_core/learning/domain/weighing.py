@@ -29,7 +29,7 @@ def add_preconditions(scopes: Scopes, candidates: Sequence[Candidate], purposefu
     blamed = blame(scopes, detours, candidates, in_order=bool(habit))
     expected = {candidate: _expected(scopes, candidate) for candidate in candidates}
     unblamed = {one: count for one, count in expected.items() if one not in blamed.needed}
-    priors = distant_priors(scopes, detours, unblamed, habit)
+    priors = distant_priors(scopes, detours, blamed.needed, unblamed, habit)
     certainty = {}
     for candidate in candidates:
         # Chance explains a situation's absence the less, the more steps there are. A habit always does.
