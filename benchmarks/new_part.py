@@ -90,7 +90,9 @@ def measure(name: str, seed: int, work: Path, count: int, pairs_seed: int) -> di
     return line | {"first_s": round(first, 1)} | {key: round(ratio, 2) for key, ratio in ratios.items()}
 
 
-def main(work: Path, worlds: str = "bins,trays", seeds: int = 3, pairs: int = 104, pairs_seed: int = 0) -> None:
+def main(
+    work: Path, worlds: str = "bins,trays", seeds: int = 3, pairs: int = 104, pairs_seed: int = 0
+) -> None:
     for name, seed in itertools.product(worlds.split(","), range(seeds)):
         print(json.dumps(measure(name, seed, work / f"{name}-{seed}", pairs, pairs_seed)), flush=True)
 

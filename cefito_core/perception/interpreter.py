@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cefito_core.domain.variables import HAND
+from cefito_core.domain.variables import ABSENT, HAND
 from cefito_core.perception.belief import Belief
 from cefito_core.perception.peaks import EXPECTED, SHOWS, find_peaks
 from cefito_core.perception.regions import Regions
-from cefito_core.perception.scene import ABSENT, Fixture, Kind, Scene
+from cefito_core.perception.scene import Fixture, Kind, Scene
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

@@ -90,7 +90,9 @@ class Palette:
             # The arm may reach anywhere, but it does not come apart.
             differs = np.abs(colours - usual).max(axis=2) > self.limit / 2
             _, patches = cv2.connectedComponents(cv2.dilate(differs.view(np.uint8), _SQUARE))
-            self._excuse(new, new & np.isin(patches, patches[self.home & differs]), colours, self.roaming)
+            # An object that it half covers is not found, and shows beside it.
+            known = np.vstack([self.roaming, *self.carried[~owners.any(axis=(1, 2))]])
+            self._excuse(new, new & np.isin(patches, patches[self.home & differs]), colours, known)
         return solid(new)
 
     def _excuse(self, new: Flags, chosen: Flags, colours: Colours, known: NDArray[np.floating]) -> None:

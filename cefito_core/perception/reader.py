@@ -75,7 +75,9 @@ class Reader:
         assert self._palette is not None
         colours, peaks = colours_of(shrunk(strip)), [find_peaks(heat, EXPECTED) for heat in maps[:-1]]
         for number, kind in enumerate(self.scene.kinds):  # a second one of a single object is a stranger
-            peaks[number] = peaks[number] if kind.counts else best_of_each_camera(peaks[number], self._camera_of)
+            peaks[number] = (
+                peaks[number] if kind.counts else best_of_each_camera(peaks[number], self._camera_of)
+            )
         owners = owners_of(peaks, [kind.reach for kind in self.scene.kinds], colours.shape[:2])
         strange = self._palette.strange(colours, owners)
         return np.asarray(strange.reshape(self.scene.rows, FINE, -1, FINE).any(axis=(1, 3)))
@@ -108,7 +110,9 @@ class Reader:
         """The cells where one more object would stand, also higher than any did in training."""
         cells = np.zeros(self._workspace.shape, np.uint8)
         if self.scene.stacking and belief.positions is not None:
-            above = belief.positions[belief.probabilities > 0.5] + np.mean(self.scene.stacking.outline, axis=0)
+            above = belief.positions[belief.probabilities > 0.5] + np.mean(
+                self.scene.stacking.outline, axis=0
+            )
             for x, y in np.rint(above).astype(int).tolist():
                 cv2.circle(cells, (x, y), 2, 1, -1)
         return cells > 0

@@ -9,8 +9,6 @@ from pydantic import BaseModel, ConfigDict
 
 CELL = 8  # pixels a side, after scaling
 
-ABSENT = "outside the scene"  # the place of an object that some episodes do without
-
 Point = tuple[float, float]
 Crop = tuple[float, float, float, float]
 

@@ -101,8 +101,10 @@ def unnamed_candidates(
 
 
 def _carries(look: Look, steps: Steps) -> bool:
+    """Without other steps to compare with, the arm would pass."""
     return (
-        look.size > _LEAST_SIZE
+        not look.own.all()
+        and look.size > _LEAST_SIZE
         and look.confusion < _UNNAMED_CONFUSION
         and _travels(look)
         and _wanders(look, steps)

@@ -45,11 +45,6 @@ def from_sightings(candidate: Candidate, steps: Steps, camera_of: Ints) -> Marks
         for frame, energy in zip(frames, energies, strict=True):
             if energy >= _STILL_THERE * energies[0]:
                 seen[frame].append([*sighting.at, held, energy])
-    if candidate.many:  # those that no step moves look the same
-        varying = look.varying
-        for some, energy in zip(seen, look.energy, strict=True):
-            peaks = find_peaks(energy.astype(np.float32) * varying, _ALIKE)
-            some += np.insert(peaks * [1, 1, 0.1], 2, np.nan, axis=1).tolist()
     points = [_merged(np.array(some)) if some else _NO_POINTS for some in seen]
     if not candidate.many:
         points = [best_of_each_camera(some, camera_of) for some in points]
@@ -81,7 +76,7 @@ def from_maps(
     maps: NDArray[np.float16], candidate: Candidate, many: bool, first: Marks, steps: Steps, camera_of: Ints
 ) -> Marks:
     """What shows in a frame, or faintly there and clearly in the frames around it, or was sighted."""
-    points = list(first.points)
+    points, varying = list(first.points), candidate.look.varying
     for stretch in steps.stretches(candidate.look.own | steps.failed):
         heats, held = maps[stretch.frames].astype(np.float32), np.nan if many else _is_held(stretch, steps)
         lasting = find_peaks(heats.mean(axis=0), SHOWS / 2)
@@ -92,6 +87,9 @@ def from_maps(
                 found = find_peaks(heat, _TRACE)[:1]
             sighted = first.points[frame][_at(heat, first.points[frame]) > _TRACE]
             offers = np.vstack([np.insert(found, 2, held, axis=1), np.insert(sighted, 3, 0.2, axis=1)])
+            if many:  # those that no step moves look the same
+                alike = find_peaks(candidate.look.energy[frame].astype(np.float32) * varying, _ALIKE)
+                offers = np.vstack([offers, np.insert(alike * [1, 1, 0.05], 2, np.nan, axis=1)])
             merged = _merged(offers) if len(offers) else _NO_POINTS
             points[frame] = merged if many else best_of_each_camera(merged, camera_of)
     return Marks(points, _elsewhere(points, candidate, many, camera_of), first.spread)

@@ -9,7 +9,7 @@ import numpy as np
 
 from cefito_core.domain.names import Phrase
 from cefito_core.domain.statements import located, named, state_of
-from cefito_core.domain.variables import HAND, Variable
+from cefito_core.domain.variables import ABSENT, HAND, Variable
 from cefito_core.domain.words import spaced
 from cefito_core.learning.perception.fixtures import FoundFixture
 from cefito_core.learning.perception.kinds import likely_name
@@ -17,7 +17,7 @@ from cefito_core.learning.perception.objects import Found
 from cefito_core.learning.perception.places import Layout
 from cefito_core.learning.perception.steps import NONE, Steps
 from cefito_core.perception.regions import Regions
-from cefito_core.perception.scene import ABSENT, Fixture, Kind
+from cefito_core.perception.scene import Fixture, Kind
 
 _NOVELTY = 0.115  # what new states and days add to the spread of episodes that repeat the same jobs
 _NUMBERS = (

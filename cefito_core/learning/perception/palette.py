@@ -87,11 +87,19 @@ def _palette(colours: Colours, owners: Flags, fixed: Flags, varied: Flags) -> Pa
     return Palette(
         np.stack(local, axis=2).astype(np.float16),
         _spanning(colours[roaming], _ROAMING),
-        roaming.sum(axis=0) > 1,
+        _with_edges(roaming.sum(axis=0) > 1),
         np.reshape(carried, (-1, _CARRIED, 3)).astype(np.float32),
         varied,
         _LIMITS[0],
     )
+
+
+def _with_edges(home: Flags) -> Flags:
+    """An arm that comes in over an edge of the picture may cross it anywhere."""
+    edges = [edge for edge in (home[:3], home[-3:], home[:, :3], home[:, -3:]) if edge.any()]
+    for edge in edges:
+        edge[:] = True
+    return home
 
 
 def _spanning(colours: Colours, count: int) -> Colours:

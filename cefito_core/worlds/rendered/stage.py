@@ -24,7 +24,9 @@ def importing_simulator(install: str = "pip install '.[sim]', in the CEFITO chec
     """Choose a renderer that needs no screen, and name the fix if it or the simulator is missing."""
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "osmesa")
-    if os.environ.get("MUJOCO_GL") == "osmesa":  # its LLVM and Triton's crash in one process; torch does without
+    if (
+        os.environ.get("MUJOCO_GL") == "osmesa"
+    ):  # its LLVM and Triton's crash in one process; torch does without
         sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     try:
         yield
