@@ -70,6 +70,9 @@ def test_unconfirmed_answers_are_believed_only_as_far_as_confirmed_ones_vouch_fo
     # One right plan in five leaves the recorded steps, so 40 confirmed ones stand for 10 others.
     settled = settle(unconfirmed + answers(40, True, steps=1), 0.2)
     assert [answer.fit for answer in settled[:40] if answer.right] == [0.9] * 10
+    settled = [replace(answer, shown=("a",)) for answer in settled]
+    verdict, _ = give_verdict(settled, [1.0] * 80, BLANK, 0.5, None)
+    assert "confirm 40 of those. Another 10 count as right" in verdict.summary
 
 
 def test_an_episode_does_not_vouch_for_its_own_answers():
@@ -99,7 +102,12 @@ def test_without_such_a_threshold_the_bundle_is_not_usable():
     assert judged((0.6, 20, 20), (0.9, 60, 20)) == (None, False)
     assert judged((0.6, 20, 20), (0.9, 8, 0)) == (None, False)  # too few to tell from luck
     assert judged((0.9, 30, 10), joined=300) == (None, False)
-    assert judged((0.6, 0, 200), (0.9, 15, 0)) == (0.9, False)  # honest, and of no use
+    assert judged((0.6, 0, 200), (0.9, 15, 0), lowest=0.9) == (0.9, False)  # honest, and of no use
+
+
+def test_a_lucky_run_among_the_surest_answers_sets_no_threshold():
+    assert judged((0.9, 14, 0)) == (0.5, True)
+    assert judged((0.6, 15, 20), (0.9, 14, 0)) == (None, False)
 
 
 def demonstrations(steps, size, signal, seed):

@@ -28,7 +28,7 @@ class Answer:
     """shown: the skills of the window that was asked; None for a pair joined across episodes.
 
     fit: the plan's confidence as told from near misses. right: None where no recording tells.
-    episode: the validation episode that its start is from.
+    episode: the validation episode that its start is from. credited: it counts as right by `settle` alone.
     """
 
     shown: tuple[str, ...] | None
@@ -37,6 +37,7 @@ class Answer:
     unseen: bool
     right: bool | None
     episode: str = ""
+    credited: bool = False
 
 
 def ask(
@@ -63,7 +64,10 @@ def settle(answers: Sequence[Answer], unrecorded_share: float) -> list[Answer]:
     expected = sum(min(1.0, max(1 - unrecorded_share, 1e-3) ** -len(a.skills) - 1) for a in confirmed)
     open_ones = [i for i, a in enumerate(answers) if a.right is None and not a.unseen and a.fit >= 0.5]
     believed = sorted(open_ones, key=lambda i: -answers[i].fit)[: round(expected)]
-    return [replace(a, right=bool(a.right) or i in believed) for i, a in enumerate(answers)]
+    return [
+        replace(a, right=bool(a.right) or i in believed, credited=i in believed)
+        for i, a in enumerate(answers)
+    ]
 
 
 def fit_answers(experience: Experience, answers: Sequence[Answer], cap_unseen: bool) -> Experience:

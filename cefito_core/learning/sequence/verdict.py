@@ -27,19 +27,22 @@ def give_verdict(
     """
     needed = threshold or lowest
     acted = [answer for answer, sure in zip(answers, confidence, strict=True) if sure >= needed]
-    confirmed, windows = sum(bool(a.right) for a in acted), [a for a in answers if a.shown]
+    right, credited = sum(bool(a.right) for a in acted), sum(a.credited for a in acted)
+    windows = [a for a in answers if a.shown]
     found = sum(bool(a.right) for a in windows) / len(windows)
     unseen = sum(a.unseen for a in windows) / len(windows)
     tally = (
         f"At confidence {needed:.2f} it answers {len(acted)} of {len(answers)} validation requests, and the "
-        f"recordings confirm {confirmed} of those."
+        f"recordings confirm {right - credited} of those."
     )
+    if credited:
+        tally += f" Another {credited} count as right, since the recordings cannot show every route."
     if threshold is None:
         solved = wrong = 0.0
         summary = f"No threshold shows that nine in ten of its answers are right. {tally}"
     else:
         solved = sum(bool(a.right and a.shown) for a in acted) / len(windows)
-        wrong = (len(acted) - confirmed) / len(answers)
+        wrong = (len(acted) - right) / len(answers)
         summary = f"It solved {solved:.0%} of {len(windows)} validation windows. {tally}"
     advice = [
         f"{skill!r}: it was shown only {count} time(s), so no plan may use it."
