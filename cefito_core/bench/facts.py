@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from cefito_core.bench.timing import Figures, Times, ratio, time_in_turns
+from cefito_core.bench.timing import Figures, Times, for_seconds, ratio, time_in_turns
 from cefito_core.console import console
 from cefito_core.data.episodes import frames_of
 from cefito_core.data.media.frames import read_frames
@@ -19,7 +18,7 @@ from cefito_core.planning.planner import Planner
 
 _FRAMES = 60
 _PAIRS = 100
-_SECONDS = 10  # for finding the pairs, and again for each timing
+_SECONDS = 5.0  # for finding the pairs, and again for each timing
 _LONGEST = 12
 _REPEATS = 15  # timings of the longest plans
 
@@ -39,7 +38,7 @@ def bench_facts(bundle: Path, data: Path, device: str, threads: int, fp16: bool)
 
     console.print("Timing search over facts.")
     pairs, lengths, proofs = [], [], []
-    for start, goal in _for_a_while(rng.integers(len(raw), size=(5 * _PAIRS, 2)).tolist()):
+    for start, goal in for_seconds(_SECONDS, rng.integers(len(raw), size=(5 * _PAIRS, 2)).tolist()):
         # Refusals would flatter the figure: most come before any search.
         plan = planner.plan(seen[start], seen[goal], min_confidence=0)
         if 0 < len(plan.actions) <= _LONGEST:
@@ -58,9 +57,9 @@ def bench_facts(bundle: Path, data: Path, device: str, threads: int, fp16: bool)
         "encoder": lambda pair: planner.encode(raw[pair[0]]),
         "replan": lambda pair: planner.plan(raw[pair[0]], seen[pair[1]], min_confidence=0),
     }
-    times = time_in_turns(rivals, _for_a_while(pairs))
+    times = time_in_turns(rivals, for_seconds(_SECONDS, pairs))
     longest = [pair for pair, length in zip(pairs, lengths, strict=True) if length == max(lengths)]
-    slowest = time_in_turns(rivals, _for_a_while((longest * _REPEATS)[:_REPEATS]))
+    slowest = time_in_turns(rivals, for_seconds(_SECONDS, (longest * _REPEATS)[:_REPEATS]))
     return {
         "facts_search_over_encoder": ratio(times, "facts_search", "encoder"),
         "facts_search_over_encoder_p99": times["facts_search"]["p99"] / times["encoder"]["median"],
@@ -72,12 +71,3 @@ def bench_facts(bundle: Path, data: Path, device: str, threads: int, fp16: bool)
         "proven_optimal": float(np.mean(proofs)),
         "device": planner.device,
     }, times
-
-
-def _for_a_while(pairs: Sequence[Sequence[int]]) -> Iterator[Sequence[int]]:
-    """As many as there is time for, so that a slow machine or a hard cell gives fewer, not a long wait."""
-    end = time.monotonic() + _SECONDS
-    for pair in pairs:
-        yield pair
-        if time.monotonic() > end:
-            return
