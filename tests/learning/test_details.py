@@ -12,6 +12,7 @@ from cefito_core.recipe import load_settings
 from tests.learning import tray
 
 SMALL = ["text_encoder=random", "width=32", "heads=2", "blocks=1", "state_size=16", "learning_rate=0.005"]
+SMALL += ["beam_width=8"]
 
 
 @pytest.fixture(scope="module")

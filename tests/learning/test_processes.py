@@ -74,7 +74,8 @@ def test_training_is_deterministic_without_filling_empty_tensors():
 
 
 def test_the_command_runs_under_torchrun(tmp_path):
-    settings = [f"--set={setting}" for setting in ("text_encoder=random", "width=16", "epochs=4")]
+    tiny = ("text_encoder=random", "width=16", "blocks=1", "epochs=2", "max_steps=3", "beam_width=4")
+    settings = [f"--set={setting}" for setting in tiny]
     data = toy.write_features(tmp_path / "data", 12)
     log = torchrun(
         "cefito_core",
@@ -86,5 +87,5 @@ def test_the_command_runs_under_torchrun(tmp_path):
         "--recipe=robot",
         *settings,
     )
-    assert log.count("Epoch 4/4") == 1
+    assert log.count("Epoch 2/2") == 1
     assert Planner.load(tmp_path / "bundle").actions == toy.ACTIONS

@@ -34,7 +34,7 @@ from cefito_core.recipe import load_settings
 from cefito_core.settings import Settings
 from tests import toy
 
-SMALL = ["text_encoder=random", "width=32", "heads=2", "blocks=2", "learning_rate=0.005"]
+SMALL = ["text_encoder=random", "width=32", "heads=2", "blocks=2", "learning_rate=0.005", "beam_width=8"]
 ROBOT = [*SMALL, "state_size=16", "epochs=40"]
 
 
@@ -108,21 +108,23 @@ def test_losses_are_logged_for_tensorboard(bundle):
     assert events[-1].value < events[0].value
 
 
-def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(data, bundle, tmp_path, no_export, unjudged):
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(data, tmp_path, no_export, unjudged):
+    short = [*ROBOT, "epochs=8"]
     out, threads = tmp_path / "bundle", os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-    program = [sys.executable, "-m", "cefito_core", *command(data, out, ROBOT)]
+    program = [sys.executable, "-m", "cefito_core", *command(data, out, short)]
     with subprocess.Popen(program, stderr=subprocess.PIPE, text=True, env=threads) as process:
-        next(line for line in process.stderr if line.startswith("Epoch 14/"))
+        next(line for line in process.stderr if line.startswith("Epoch 3/"))
         time.sleep(0.03)
         process.send_signal(signal.SIGKILL)
     assert not out.exists()
     with pytest.raises(CefitoError, match="Add --resume"):
-        train_bundle(data, out, load_settings("robot", ROBOT))
-    with pytest.raises(CefitoError, match="epochs was 40"):
-        train_bundle(data, out, load_settings("robot", [*ROBOT, "epochs=41"]), resume=True)
+        train_bundle(data, out, load_settings("robot", short))
+    with pytest.raises(CefitoError, match="epochs was 8"):
+        train_bundle(data, out, load_settings("robot", ROBOT), resume=True)
 
-    assert "Resuming after epoch" in run(command(data, out, ROBOT, "--resume"))
-    torch.testing.assert_close(weights(out), weights(bundle), rtol=0, atol=0)
+    assert "Resuming after epoch" in run(command(data, out, short, "--resume"))
+    run(command(data, tmp_path / "unbroken", short))
+    torch.testing.assert_close(weights(out), weights(tmp_path / "unbroken"), rtol=0, atol=0)
 
 
 def test_a_checkpoint_of_format_version_1_resumes(tmp_path, no_export, unjudged):
