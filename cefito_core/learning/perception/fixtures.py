@@ -164,7 +164,7 @@ class FixtureFinder:
         return FoundFixture(cells, shown, skills, sets, ridge._replace(weight=weight.flatten(1)))
 
     def _blend(self, cells: Flags) -> Tensor:
-        """[cells, cells]: mixes each with its neighbours, since a look may lie a little elsewhere next time."""
+        """[cells, cells]: mixes neighbours, since a look may lie a little elsewhere next time."""
         if self._changes.shape[0] == 1:
             return torch.eye(int(cells.sum()))
         at = torch.from_numpy(np.argwhere(cells.reshape(self._changes.shape))).float()

@@ -96,7 +96,7 @@ def find_places(objects: Objects, steps: Steps, camera_of: Ints) -> Layout:
             slack = float(np.median(list(radii.values())))
             known = [radii[user] for user in users[name]]
             up, down = max(radii.values()) > _LARGER * max(known), _LARGER * min(radii.values()) < min(known)
-            points = np.unique(np.vstack([points - (0, up * slack), points + (0, down * slack / 2)]), axis=0)
+            points = np.unique(np.vstack([points - (0, up * slack), points - (0, -down * slack / 2)]), axis=0)
         places[name] = _regions(points, camera_of, slack)
     return Layout(places, frozenset(named), stacking, towers, resting, _hovering(objects, steps, places))
 
