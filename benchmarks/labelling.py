@@ -25,6 +25,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,7 +62,7 @@ def label(bundle: Path, films: Path, failures: bool = False) -> None:
     source = read_source(films, VideoStore(films), planner.cameras, ())
     for episode in source.episodes:
         truth = truths[episode.name]
-        labels = Labeller(planner, [truth.task]).label(source, episode)
+        labels = Labeller(planner).label(source, replace(episode, task=truth.task))
         counts += (found := count_labels(labels, truth))
         if failures and is_flawed(found):
             console.print(describe(labels, truth))

@@ -130,5 +130,5 @@ def _is_usable(attempt: Attempt) -> bool:
 
 def _why_not_told(last: Look, wants: Sequence[str]) -> str:
     if not wants:
-        return "It has no task that the bundle knows. Give the goal with --want."
+        return "It has no task whose goal the bundle knows. Give the goal with --want."
     return last.seen.reason or "Something that the goal counts is hidden, unclear or still moving at the end."

@@ -16,7 +16,7 @@ Spot = Sequence[float]  # the camera's number, and x and y as shares of its fram
 
 REACH = 0.1  # of the frame; a gripper that is nearer to a thing may be at work on it
 
-_EXTENT = 0.3  # of the frame, from the middle of a lid or a bin
+_EXTENT = 0.4  # of the frame, from the middle of a lid or a bin
 _COMPARED = 12  # thumbnails of each time, at most
 _CELLS = 48  # along each side; a cell's mean evens out the sensor's noise
 _CHANGE = 10  # of 255, in one colour of one cell

@@ -127,8 +127,11 @@ class Timeline:
     def _thumbnails(self, number: int, thing: int, change: int) -> list[NDArray[np.uint8]]:
         """Of those looks; if possible, not of the time in which that change is under way."""
         looks = [self._looks[look] for look in self._showing(number, thing)]
-        tick = self._looks[self._changes[change].look].tick
-        apart = [look for look in looks if abs(look.tick - tick) > _MARGIN]
+        stops = [rest.ticks for rest in self._stops[number] if rest.look in self._showing(number, thing)]
+        if number < change:
+            apart = [look for look in looks if stops and look.tick < stops[-1].stop]
+        else:
+            apart = [look for look in looks if stops and look.tick >= stops[0].start]
         return [look.small for look in apart or looks if look.small is not None]
 
     def _spot(self, number: int, thing: int) -> Spot | None:
