@@ -41,12 +41,12 @@ def weigh(domain: Domain, viewing: Viewing) -> Evidence:
     readable = np.array([not thing.blind for thing in domain.things])
     seconds = [*(TICK_S * np.diff([look.tick for look in looks])), _AFTERWARDS_S]
     rows = []
-    for look, length_s in zip(looks, seconds, strict=True):
+    for number, (look, length_s) in enumerate(zip(looks, seconds, strict=True)):
         belief, state = look.reading.belief, list(look.reading.state)
         counted = readable.copy()
         counted[list(belief.disturbance.variables if belief.disturbance else ())] = False
         probabilities, shows = belief.probabilities * counted[thing_of], ~belief.hidden[state]
-        settled = carried[state] | [viewing.motion.is_settled(look.tick, look.spot(fact)) for fact in state]
+        settled = carried[state] | [_lies_still(viewing, number, thing) for thing in range(len(state))]
         if look is looks[-1]:
             settled |= [_has_come_to_rest(domain, viewing, fact) for fact in state]
         # What is thought to be behind a lid may as well be behind the arm.
@@ -60,6 +60,14 @@ def weigh(domain: Domain, viewing: Viewing) -> Evidence:
 def last_but_one(looks: list[Look]) -> Look:
     """The look that the last is compared with."""
     return next((look for look in reversed(looks) if look.tick <= looks[-1].tick - ENDING), looks[0])
+
+
+def _lies_still(viewing: Viewing, number: int, thing: int) -> bool:
+    """What shows in one look alone may be anywhere, so all of the picture must then be at rest."""
+    look = viewing.looks[number]
+    fact = look.reading.state[thing]
+    alike = sum(near.reading.state[thing] == fact for near in viewing.looks[max(number - 1, 0) : number + 2])
+    return viewing.motion.is_settled(look.tick, look.spot(fact) if alike > 1 else None)
 
 
 def _has_come_to_rest(domain: Domain, viewing: Viewing, fact: int) -> bool:
