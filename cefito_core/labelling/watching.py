@@ -19,7 +19,8 @@ from cefito_core.planning.planner import Planner
 # In ticks.
 _STRIDE = 6  # between two readings while something moves
 _REFRESH = 10  # and while nothing seems to, since a lamp may be too small to count as motion
-ENDING = 2  # between the two readings that end every episode
+_AHEAD = 3  # for which the arm must get no slower, for a stop to be read
+ENDING = 4  # between the two readings that end every episode
 
 Content = NDArray[Any] | dict[str, NDArray[Any]]
 
@@ -62,8 +63,8 @@ def watch(planner: Planner, contents: Iterable[tuple[Frame, Content]]) -> Viewin
     frames, stirs, looks, moved = list[Frame](), list[Stir](), list[Look](), False
     for tick, (shot, later) in enumerate(_with_later(_shots(contents))):
         amount, waited = shot.stir.amount, tick - looks[-1].tick if looks else _REFRESH
-        moved = moved or amount > 0
-        slowest = bool(stirs) and stirs[-1].amount > amount <= min((s.stir.amount for s in later), default=0)
+        moved, ahead = moved or amount > 0, [one.stir.amount for one in later[:_AHEAD]]
+        slowest = bool(stirs) and stirs[-1].amount > amount <= min(ahead, default=0)
         if waited >= _REFRESH or len(later) in (0, ENDING) or (moved and (slowest or waited >= _STRIDE)):
             repeats = looks and frames[looks[-1].tick] == shot.frame
             looks.append(Look(tick, looks[-1].seen if repeats else planner.encode(shot.content), shot.small))
