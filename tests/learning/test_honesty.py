@@ -13,6 +13,7 @@ from cefito_core.learning.sequence.graphs import TorchGraphs
 from cefito_core.learning.sequence.training import train_sequence
 from cefito_core.planning.plan import Candidate
 from cefito_core.planning.sequence import honesty
+from cefito_core.planning.sequence.places import DetailedObservation
 from cefito_core.recipe import load_settings
 from tests import toy
 
@@ -96,3 +97,14 @@ def test_the_decision(distances, skills, status, cause, words):
     plan = honesty.decide(calibration, scene, scene, ends, [Candidate("", skills, 0, 0, sure)], True, 0.5)
     assert (plan.status, plan.cause) == (status, cause)
     assert words in plan.reason
+
+
+@pytest.mark.parametrize(
+    ("start", "goal", "same"), [(0.3, 0.9, True), (0.3, 1.1, False), (-0.6, 0.6, False), (2.0, 2.3, True)]
+)
+def test_two_pictures_of_one_state_agree_and_are_both_usual_or_both_not(start, goal, same):
+    known = Experience(same_state=0.1, same_latent=0.1, reached_confidence=0.9)
+    blank = np.zeros((1, 1), np.float32)
+    ends = (DetailedObservation(blank[0], True, details=blank + x, usual=blank) for x in (start, goal))
+    found = honesty.recall(Calibration(energy_weight=1, experience=known), Distances(0, 0, 0, 0, 0), *ends)
+    assert (found.same, bool(found.unexplained)) == (same, not same)

@@ -61,13 +61,15 @@ def recall(calibration: Calibration, graphs: Graphs, start: Observation, goal: O
 
 
 def _unexplained(start: Observation, goal: Observation, same: bool, unseen: Sequence[str]) -> str:
-    if same:
-        where = where_they_differ(start, goal)
-        return where and f"Start and goal differ {where}, in a way that no recorded skill explains."
-    for end, seen in (("start", start), ("goal", goal)):
-        if end not in unseen and (where := where_unusual(seen)):
-            return f"The {end} is like a state that training showed, but differs from it {where}."
-    return ""
+    if same and (where := where_they_differ(start, goal)):
+        return f"Start and goal differ {where}, in a way that no recorded skill explains."
+    unusual = [
+        f"The {end} is like a state that training showed, but differs from it {where}."
+        for end, seen in (("start", start), ("goal", goal))
+        if end not in unseen and (where := where_unusual(seen))
+    ]
+    alike = same and len(unusual) + len(unseen) == 2  # neither is as training showed, and they agree
+    return unusual[0] if unusual and not alike else ""
 
 
 def plan_confidence(calibration: Calibration, plan: Scored, skills: Sequence[str], ends: Recalled) -> float:
