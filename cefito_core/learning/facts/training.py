@@ -70,7 +70,7 @@ def train_facts(
 
     console.print("Learning what each skill needs and does.")
     schema = learn_schema(traces, dataset.knowledge)
-    verdict = give_verdict(schema, traces)
+    verdict = give_verdict(schema, traces, settings.min_confidence)
     if earlier:
         verdict = compared(verdict, earlier.manifest, schema)
     right, _, checked = traces.read_rightly

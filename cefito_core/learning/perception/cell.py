@@ -64,7 +64,8 @@ def learn_cell(
         firm = [fixture for fixture in fixtures if finder.is_firm(fixture)]
         open_ = steps.of_skills(free) & ~ruled_out
         candidates = [with_other_skills(one, looker, steps, open_, firm) for one in candidates]
-        candidates += unnamed_candidates(looker, steps, open_ & ~_carrying(candidates, steps), firm)
+        changing = np.any([np.zeros_like(open_), *(fixture.changes(steps) for fixture in fixtures)], axis=0)
+        candidates += unnamed_candidates(looker, steps, open_ & ~_carrying(candidates, steps), firm, changing)
         carrying = _carrying(candidates, steps)
         fixtures = [
             one for one in fixtures if one in firm or not carrying[steps.of_skills(list(one.skills))].any()

@@ -19,7 +19,7 @@ from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps, at_m
 _READABLE = 0.85  # the share of frames, from episodes left out, that must be read as they were marked
 _SMOOTHING = 1.3  # cells
 _REVISIONS = 2
-_PLAIN = 0.125  # the spread up to which a fixture is read well
+_PLAIN, _EXACT = 0.125, 0.05  # the spreads up to which a fixture is read well, and all but without error
 _BY_CHANCE = 0.005
 _AMPLE = 40  # changes
 _TWINS = 0.87  # the cosine from which two changes are the same
@@ -142,14 +142,13 @@ class FixtureFinder:
         steps, own = self._steps, self._steps.of_skills(site.skills)
         few = len(np.unique(steps.episode[own])) < 3  # then an episode left out takes a look with it
         read = shown if few else fixture.ridge.outputs.argmax(axis=1)
-        sound = ((few and fixture.spread < 0.25) or fixture.accuracy > _READABLE) and _predictable(
-            read, steps, ~steps.failed
-        ) > _READABLE
-        return (
-            fixture
-            if sound and _changed(read, steps)[own].mean() > 0.5 and _predictable(read, steps, own) > 0.7
-            else None
-        )
+        if few:  # an object that lies anywhere in a place would look like several fixtures
+            readable = fixture.spread < (0.25 if self.is_firm(fixture) else _EXACT)
+        else:
+            readable = fixture.accuracy > _READABLE
+        sound = readable and _predictable(read, steps, ~steps.failed) > _READABLE
+        follows = _changed(read, steps)[own].mean() > 0.5 and _predictable(read, steps, own) > 0.7
+        return fixture if sound and follows else None
 
     def _fitted(self, cells: Flags, shown: Ints, skills: frozenset[int], sets: bool) -> FoundFixture:
         trust, episode = self._trust(cells, shown), self._steps.frame_episode

@@ -74,15 +74,19 @@ def _leaves(look: Look, steps: Steps, chosen: Flags) -> bool:
 
 
 def unnamed_candidates(
-    looker: Looker, steps: Steps, free: Flags, fixtures: Sequence[FoundFixture]
+    looker: Looker, steps: Steps, free: Flags, fixtures: Sequence[FoundFixture], explained: Flags
 ) -> list[Candidate]:
-    """What the `free` steps carry, beside changing `fixtures`: a look that comes or goes at varying spots."""
+    """What the `free` steps carry, beside changing `fixtures`: a look that comes or goes at varying spots.
+
+    explained: [steps], those that change any fixture, also one that may turn out to be an object.
+    """
     owns = [own for skill in range(len(steps.phrases)) if (own := free & steps.of_skills([skill])).any()]
 
     def taken(own: Flags) -> list[Flags]:
         return [fixture.cells for fixture in fixtures if fixture.changes(steps)[own].mean() > 0.3]
 
-    carrying = np.array([_carries(look, steps) for look in looker.look(owns, list(map(taken, owns)))], bool)
+    looks = looker.look(owns, list(map(taken, owns)))
+    carrying = np.array([_carries(look, steps, explained[look.own].any()) for look in looks], bool)
     if not carrying.any():
         return []
     # Another skill carries the same object if each one's look changes in the other's steps.
@@ -100,14 +104,15 @@ def unnamed_candidates(
     return found
 
 
-def _carries(look: Look, steps: Steps) -> bool:
-    """Without other steps to compare with, the arm would pass."""
+def _carries(look: Look, steps: Steps, changes_a_fixture: bool) -> bool:
+    """Without other steps to compare with, the arm would pass. Few steps cannot show it at varying spots."""
+    few = look.own.sum() < _FEWEST_UNNAMED and not changes_a_fixture
     return (
         not look.own.all()
         and look.size > _LEAST_SIZE
         and look.confusion < _UNNAMED_CONFUSION
         and _travels(look)
-        and _wanders(look, steps)
+        and (_leaves(look, steps, look.own) if few else _wanders(look, steps))
         and _lasts(look, steps)
     )
 

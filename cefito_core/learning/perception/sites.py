@@ -10,6 +10,7 @@ import torch
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
+from torch.nn import functional as F
 
 from cefito_core.learning.perception.steps import Flags, Floats, Ints, Steps, at_most
 
@@ -92,11 +93,11 @@ class Changes:
             members, masks, means, _ = zip(
                 *(effects[n] for n in np.flatnonzero(groups == group)), strict=True
             )
-            cells, own = np.any(masks, axis=0), tuple(dict.fromkeys(members))
-            templates = torch.stack([mean[cells].flatten() for mean in means])
-            sites.append(
-                Site(cells, _main_directions(templates / templates.norm(dim=1, keepdim=True)), own, own)
-            )
+            cells = np.any(masks, axis=0)
+            lone = self._lone_skills(cells, members, set(skills) - {skill for skill, *_ in effects})
+            own = tuple(dict.fromkeys((*members, *lone)))
+            templates = torch.stack([mean[cells].flatten() for mean in (*means, *lone.values())])
+            sites.append(Site(cells, _main_directions(F.normalize(templates)), own, own))
         return sites
 
     def power(self, skill: int) -> Floats:
@@ -112,6 +113,16 @@ class Changes:
         if self.shape[0] == 1:
             return cells
         return np.asarray(ndimage.binary_dilation(cells.reshape(self.shape), np.ones((3, 3)))).ravel()
+
+    def _lone_skills(self, cells: Flags, members: Sequence[int], others: set[int]) -> dict[int, Tensor]:
+        """Those of `others` whose only step changes `cells`, where nothing else but `members` does."""
+        steps, energy = self._steps, self.energy[:, cells].sum(axis=1)
+        known = steps.of_skills(members)[self.sample]
+        besides = self.sample[~known & (energy > _EDGE * np.median(energy[known] if known.any() else np.inf))]
+        skills = steps.skill[besides].tolist()
+        if not all(skill in others and (steps.skill == skill).sum() == 1 for skill in skills):
+            return {}
+        return dict(zip(skills, self._between(steps.before[besides], steps.after[besides]), strict=True))
 
     def _effects(self, skill: int) -> Iterator[tuple[Flags, Tensor, Floats]]:
         """Each patch that the skill changes, with the mean change and its energy less that of noise."""
