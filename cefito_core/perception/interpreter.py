@@ -86,7 +86,7 @@ class Interpreter:
             hidden = np.array([self._hides(place, belief.probabilities) for place in kind.places])
             (self._count if kind.counts else self._locate)(kind, peaks[number], where, hidden, belief)
         if visible is not None:
-            for variable in np.flatnonzero(self.cells @ ~visible.ravel()):
+            for variable in np.flatnonzero(self.cells @ ~visible.ravel()).tolist():
                 cells = self.cells[variable]
                 is_fixture = any(fixture.variable == variable for fixture in scene.fixtures)
                 if (cells & ~visible.ravel()).sum() > is_fixture * _MOST_UNSEEN * cells.sum():

@@ -54,4 +54,4 @@ class Regions:
         outside = np.where(distances > 0, distances, np.inf)[:, None]
         other = np.where(self._rivals, outside, np.inf).min(axis=2, initial=np.inf)
         margins = np.minimum(self._margins, _NEARER * (distances + other))
-        return np.exp(_INSIDE * (2 * (1 - distances / margins)).clip(-10, 1))
+        return np.asarray(np.exp(_INSIDE * (2 * (1 - distances / margins)).clip(-10, 1)))

@@ -54,7 +54,7 @@ def train(
             logits, target.to(device), weight.to(device), reduction="sum"
         )
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         schedule.step()
 
@@ -134,7 +134,7 @@ def _cut(change: Tensor, at: Floats, spread: float) -> _Cutout:
         (at + reach + 1).astype(int),
     )
     patch, at = change[top:bottom, left:right], at - (left, top)
-    away = np.linalg.norm(np.stack(np.indices(patch.shape[:2])[::-1], axis=2) - at, axis=2)
+    away = np.linalg.norm(np.indices(patch.shape[:2])[::-1].transpose(1, 2, 0) - at, axis=2)
     return _Cutout(patch * torch.from_numpy((3 * (1 - away / reach)).clip(0, 1)).float()[..., None], at)
 
 

@@ -153,7 +153,7 @@ class FixtureFinder:
     def _fitted(self, cells: Flags, shown: Ints, skills: frozenset[int], sets: bool) -> FoundFixture:
         trust, episode = self._trust(cells, shown), self._steps.frame_episode
         blend = self._blend(cells) * trust
-        features = (blend @ self._grids[:, cells].float()).flatten(1)
+        features = (blend @ self._features(cells).unflatten(1, (len(blend), -1))).flatten(1)
         ridge = fit_ridge(features, shown, episode)
         # What the other episodes plainly contradict was marked by a misnamed step.
         wrong = (ridge.outputs.argmax(axis=1) != shown) & (ridge.outputs.max(axis=1) > 0.8) & (shown != NONE)
@@ -179,7 +179,7 @@ class FixtureFinder:
         return torch.from_numpy(own / (own + 2 * other + 1e-9)).float()
 
     def _features(self, cells: Flags) -> Tensor:
-        return self._grids[:, cells].flatten(1).float()
+        return self._grids[:, torch.from_numpy(cells)].flatten(1).float()
 
     def _is_toggled(self, fixture: FoundFixture, skill: int) -> bool:
         """Nothing marks a toggle's looks but its own pictures, so those must be plain."""

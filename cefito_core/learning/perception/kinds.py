@@ -86,7 +86,7 @@ def unnamed_candidates(
         return [fixture.cells for fixture in fixtures if fixture.changes(steps)[own].mean() > 0.3]
 
     looks = looker.look(owns, list(map(taken, owns)))
-    carrying = np.array([_carries(look, steps, explained[look.own].any()) for look in looks], bool)
+    carrying = np.array([_carries(look, steps, bool(explained[look.own].any())) for look in looks], np.bool_)
     if not carrying.any():
         return []
     # Another skill carries the same object if each one's look changes in the other's steps.

@@ -59,7 +59,7 @@ class Objects:
 
     def explained(self, steps: Steps) -> Flags:
         """[steps, rows, columns]: the cells that change because an object came or left."""
-        cells = np.stack(np.indices(self.maps.shape[2:])[::-1], axis=2)
+        cells = np.indices(self.maps.shape[2:])[::-1].transpose(1, 2, 0)
         explained = np.zeros((len(steps), *self.maps.shape[2:]), bool)
         for kind in self.found:
             for move in kind.moves:

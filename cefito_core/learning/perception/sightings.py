@@ -99,10 +99,10 @@ class Looker:
                 torch.cat(filters, dim=1), torch.from_numpy(open_).flatten(1), bool(refined)
             )
             for number, (own, other) in enumerate(zip(owns, others, strict=True)):
-                inside, mistaken = (_moment(peaks[chosen, number]) for chosen in (own, other))
-                overall[number] += _MISTAKES * mistaken * overall[number].trace() / (mistaken.trace() + 1e-9)
-                filters[number] = _directions(inside, overall[number])
-                filters[number] = _facing(filters[number], peaks[own, number])
+                inside, mistaken = (peaks[torch.from_numpy(chosen), number] for chosen in (own, other))
+                errors = _moment(mistaken)
+                overall[number] += _MISTAKES * errors * overall[number].trace() / (errors.trace() + 1e-9)
+                filters[number] = _facing(_directions(_moment(inside), overall[number]), inside)
         parts = (
             _energy(part.float(), torch.cat(filters, dim=1), len(owns), True).half()
             for part in self._grids.split(64)

@@ -71,7 +71,7 @@ class Changes:
             )
             cells = self._patch((together > 0.8) & (either_way > _EDGE * either_way[seed]), seed)
             open_ &= ~self.around(cells)
-            yield Site(cells, _main_directions(change[:, cells].flatten(1)), (), (skill,))
+            yield Site(cells, _main_directions(change[:, torch.from_numpy(cells)].flatten(1)), (), (skill,))
 
     def setting(self, skills: Sequence[int]) -> list[Site]:
         """The sites that these skills change alike each time. Changes that undo each other share one."""
@@ -79,7 +79,7 @@ class Changes:
         related = np.eye(len(effects), dtype=bool)
         for one, other in zip(*np.triu_indices(len(effects), 1), strict=True):
             (_, cells, mean, power), (_, other_cells, other_mean, other_power) = effects[one], effects[other]
-            if (both := cells & other_cells).any():
+            if (both := torch.from_numpy(cells & other_cells)).any():
                 cosine = float((mean[both] * other_mean[both]).sum()) / np.sqrt(
                     power[cells].sum() * other_power[other_cells].sum()
                 )

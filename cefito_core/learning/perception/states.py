@@ -114,7 +114,8 @@ def _only_at_ends(cell: Cell, steps: Steps) -> bool:
 
 
 def _fixtures_at(cell: Cell) -> dict[str, list[str]]:
-    columns, over = sum(cell.scene.widths), {}
+    """For each place, the fixtures that lie over it."""
+    columns, over = sum(cell.scene.widths), dict[str, list[str]]()
     for place in cell.scene.places:
         over[place.name] = []
         for fixture in cell.scene.fixtures:

@@ -80,7 +80,7 @@ class Steps:
     def __len__(self) -> int:
         return len(self.skill)
 
-    def phrase(self, step: int) -> Phrase:
+    def phrase(self, step: int | np.integer) -> Phrase:
         return self.phrases[int(self.skill[step])]
 
     def of_skills(self, skills: Sequence[int]) -> Flags:

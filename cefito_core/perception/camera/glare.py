@@ -73,7 +73,9 @@ class Glare:
         codes = (seen[open_] // 4 * 2 + cut[open_]) @ np.array([1 << 16, 1 << 8, 1])
         _, first, same = np.unique(codes, return_index=True, return_inverse=True)
         fits = misfit(self.colours, seen[open_[first], None], cut[open_[first], None]) < _SLACK
-        guess[open_] = np.where(fits.any(1)[same, None], self.colours[fits.argmax(1)][same], seen[open_])
+        guess[open_] = np.where(
+            fits[same].any(1, keepdims=True), self.colours[fits.argmax(1)][same], seen[open_]
+        )
 
         restored = picture.copy()
         restored.reshape(-1, 3)[at] = np.where(cut, np.maximum(guess, seen), seen)

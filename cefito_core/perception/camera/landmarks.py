@@ -54,7 +54,7 @@ class Landmarks:
         coarse, middle, fine = (
             np.dstack([one.mean(0), one.var(0).sum(2)]).astype(np.float16) for one in stacks
         )
-        return cls(coarse, middle, fine, ~arrays.grown(_strong(stacks[1]).any(0), 3))
+        return cls(coarse, middle, fine, ~arrays.grown(np.asarray(_strong(stacks[1]).any(0)), 3))
 
     @classmethod
     def fit(cls, frames: Sequence[list[Array]]) -> Landmarks:

@@ -143,8 +143,8 @@ class Light:
             if visible.all()
             else arrays.resize(visible * np.uint8(255), size) == 255
         )
-        clipped = cv2.threshold(rgb, arrays.CLIPPED - 1, 255, cv2.THRESH_BINARY)[1]
-        clipped = arrays.resize(clipped, size) > 20 if clipped.any() else np.zeros(log.shape, bool)
+        white = cv2.threshold(rgb, arrays.CLIPPED - 1, 255, cv2.THRESH_BINARY)[1]
+        clipped: Array = arrays.resize(white, size) > 20 if white.any() else np.zeros(log.shape, bool)
         trust = self.trust * seen
         if not self.steady:
             gain = _level(log - self.mean, trust)
@@ -255,7 +255,8 @@ def _surfaces(brightness: Array, seen: Array, sharp: Array) -> Array:
     """
     depth = cv2.distanceTransform((~sharp).astype(np.uint8), cv2.DIST_L2, 3)
     # Regions do not join through a narrow passage, such as a sleeve that has the colour of a bin.
-    count, regions = cv2.connectedComponents((seen & (depth > 3)).astype(np.uint8), connectivity=4)
+    count, labels = cv2.connectedComponents((seen & (depth > 3)).astype(np.uint8), connectivity=4)
+    regions = np.asarray(labels, np.int32)
     areas = np.bincount(regions.ravel(), minlength=count)
     levels = np.bincount(regions.ravel(), brightness.ravel(), count) / np.maximum(areas, 1)
     rim = arrays.grown(np.pad(~seen, 1, constant_values=True), 1)[1:-1, 1:-1]

@@ -175,7 +175,7 @@ def _project(
     rules, holds = _held(space, space.joint, things, states)
     if len(rules):
         open_ &= ~((movers[:, None] == space.joint.skills[rules]) @ holds)
-    rows, starts = open_.nonzero()
+    rows, starts = np.nonzero(open_)
     ends = np.ravel_multi_index(tuple(space.place[space.after[movers[rows], states[:, starts]]]), sizes)
     return states, movers[rows], starts, ends
 

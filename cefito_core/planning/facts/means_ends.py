@@ -41,7 +41,7 @@ class _GaveUpError(Exception):
 
 def draft(graph: Transitions, agenda: Agenda, allowed: Bits, poll: Poll) -> Draft | None:
     """allowed: one bit for each skill. If the easiest goals first go badly, the hardest first are tried."""
-    drafts = []
+    drafts: list[Draft] = []
     for hardest_first in (False, True):
         builder = _Builder(graph, agenda, allowed, poll)
         try:

@@ -71,8 +71,8 @@ class Transitions:
         self._doubts = [[(_bits(facts), toll) for facts, toll in doubts] for doubts in space.doubts]
         self._barred = [bits_of(row) for row in space.barred]
         self._joint: list[list[Bits]] = [[] for _ in self._barred]
-        for skill, facts in zip(space.joint.skills.tolist(), space.joint.facts.tolist(), strict=True):
-            self._joint[skill].append(_bits(facts))
+        for skill, joint in zip(space.joint.skills.tolist(), space.joint.facts.tolist(), strict=True):
+            self._joint[skill].append(_bits(joint))
         for skill, facts in space.grave_doubts if cautious else ():
             if len(facts) == 1:
                 self._barred[skill] |= 1 << facts[0]
