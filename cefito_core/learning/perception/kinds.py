@@ -135,7 +135,7 @@ def _fixed_subjects(changes: Changes, steps: Steps, subjects: Mapping[str, Flags
     return {
         name
         for name, own in spots.items()
-        if len(own) > 1 and (own @ own.T).min() > 0.6 and changes.is_one_spot(own.sum(axis=0))
+        if len(own) > 1 and (own @ own.T).min() > 0.35 and changes.is_one_spot(own.sum(axis=0))
         if all((own @ other.T).max() < 0.5 for other in spots.values() if other is not own)
     }
 
