@@ -24,6 +24,8 @@ from cefito_core.perception.camera.registration import UNMOVED, edges_of, in_pix
 
 Rgb = NDArray[np.uint8]
 
+_ONE_VIEW = 0.92  # of the usual score, the lowest among frames of one view
+_CLOSER = 0.2  # the gain in the lowest score that shows frames to have been out of line
 _SAME_SHAPE = 1.03  # the ratio of two aspects that differ only by rounding
 
 
@@ -92,12 +94,13 @@ class View:
 
         edges = [edges_of(rgb) for rgb in small]
         landmarks, light = Landmarks.fit(edges), Light.fit(small)
-        # The camera may have been knocked between two recordings. If so, undoing that leaves a steady scene.
+        # The camera may have been knocked between two recordings. If so, undoing that makes frames alike.
         if landmarks.lowest < 0.9 * landmarks.usual:
             together = _brought_together(small, edges)
-            if (steadier := Light.fit(together)).steady:
-                small, light = together, steadier
-                landmarks = Landmarks.fit([edges_of(rgb) for rgb in small])
+            steadier, closer = Light.fit(together), Landmarks.fit([edges_of(rgb) for rgb in together])
+            one_view = closer.lowest > max(_ONE_VIEW * closer.usual, landmarks.lowest + _CLOSER)
+            if steadier.steady or (one_view and closer.matchable):
+                small, light, landmarks = together, steadier, closer
 
         everywhere = np.ones(size[::-1], bool)
         lit, swapped = (

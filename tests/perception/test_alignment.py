@@ -205,3 +205,14 @@ def test_photographs_of_other_days_raise_no_fault():
     lot = View.fit(train[::2], (205, 95))
     assert {lot.align(picture).fault for picture in val} == {""}
     assert all("mirrored" in lot.align(picture[:, ::-1]).fault for picture in val[:3])
+
+
+def test_knocks_between_recordings_are_undone_although_the_light_changes_too():
+    rng = np.random.default_rng(0)
+    recorded = [
+        cameras.knocked(cameras.shadowed(frame, rng), np.random.default_rng(number // 10), 0.02)
+        for number, frame in enumerate(frames("trays", 40))
+    ]
+    fitted = View.fit(recorded, SIZE)
+    assert fitted.landmarks.matchable
+    assert not any(fitted.align(frame).fault for frame in unseen("trays"))

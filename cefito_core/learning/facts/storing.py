@@ -16,7 +16,7 @@ from torch import Tensor
 from cefito_core.bundle.folder import read_manifest, read_part, seal
 from cefito_core.bundle.manifest import PERCEPTION, Manifest
 from cefito_core.bundle.perceivers import read_arrays
-from cefito_core.errors import BundleError
+from cefito_core.errors import BundleError, SettingsError
 from cefito_core.learning.export.tracing import export_module
 from cefito_core.learning.perception.encoder import GridEncoder, VectorEncoder
 from cefito_core.learning.perception.footage import Optics
@@ -29,6 +29,7 @@ from cefito_core.settings import Settings
 
 _WEIGHTS, _MEMORY = "weights.safetensors", "training.json"
 _FORMAT_VERSION = 2
+_OF_THE_VIEW = "image_encoder", "image_size", "feature_depth", "crop"
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,14 @@ class Earlier:
     recorded: Sequence[Recorded] = ()
 
 
-def read_earlier(bundle: Path) -> Earlier:
+def read_earlier(bundle: Path, settings: Settings) -> Earlier:
+    """settings: of the training that goes on."""
     manifest = read_manifest(bundle)
     if not manifest.perception:
         return Earlier(manifest)
+    stored = Settings(**manifest.settings)
+    if changed := [key for key in _OF_THE_VIEW if getattr(settings, key) != getattr(stored, key)]:
+        raise SettingsError(f"--from keeps the {changed[0]} of {bundle}. To change it, train without --from.")
     memory = json.loads(read_part(bundle, manifest, _MEMORY))
     if memory["format_version"] > _FORMAT_VERSION:
         raise BundleError(f"{bundle} was trained by a newer release. Upgrade CEFITO to go on from it.")
@@ -85,9 +90,7 @@ def read_earlier(bundle: Path) -> Earlier:
         {name.removeprefix(part): value for name, value in weights.items() if name.startswith(part)}
         for part in ("encoder.", "detector.")
     )
-    module = (
-        VectorEncoder(scene.vector_size) if scene.vector_size else GridEncoder(Settings(**manifest.settings))
-    )
+    module = VectorEncoder(scene.vector_size) if scene.vector_size else GridEncoder(stored)
     module.load_state_dict(encoder, strict=False)
     optics = Optics(views_of(read_arrays(bundle, manifest)), module, scene.rows, scene.widths, scene.crop)
     return Earlier(

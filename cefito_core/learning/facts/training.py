@@ -50,7 +50,7 @@ def train_facts(
 ) -> TrainedFacts:
     """base: a facts bundle to go on from. Its view of the scene and its way of encoding are kept."""
     torch.manual_seed(settings.seed)
-    earlier = read_earlier(base) if base else None
+    earlier = read_earlier(base, settings) if base else None
     frames = frames_of([*splits["train"], *splits["val"]])
     footage = Footage(dataset, frames, settings, device, earlier.optics if earlier else None)
     recorded = _recorded(splits, footage)
