@@ -10,6 +10,7 @@ from cefito_core.data.splits import split_episodes
 from cefito_core.data.table.reading import read_dataset
 from cefito_core.learning.fitting.processes import Processes
 from cefito_core.learning.sequence.graphs import TorchGraphs
+from cefito_core.learning.sequence.states import merge_looks
 from cefito_core.learning.sequence.training import train_sequence
 from cefito_core.planning.plan import Candidate
 from cefito_core.planning.sequence import honesty
@@ -108,3 +109,9 @@ def test_two_pictures_of_one_state_agree_and_are_both_usual_or_both_not(start, g
     ends = (DetailedObservation(blank[0], True, details=blank + x, usual=blank) for x in (start, goal))
     found = honesty.recall(Calibration(energy_weight=1, experience=known), Distances(0, 0, 0, 0, 0), *ends)
     assert (found.same, bool(found.unexplained)) == (same, not same)
+
+
+def test_a_chain_of_like_looks_never_joins_the_two_ends_of_a_step():
+    stepped = torch.zeros(4, 4, dtype=torch.bool)
+    stepped[0, 2] = stepped[2, 0] = True
+    assert merge_looks([(0, 1), (2, 3), (1, 3)], stepped).tolist() == [0, 0, 2, 2]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import pairwise, permutations
+from itertools import combinations, pairwise
 
 import torch
 from scipy.sparse.csgraph import shortest_path
@@ -54,8 +54,10 @@ class KnownStates:
             if before is not None and after is not None
         }
         self._looks: dict[tuple[object, ...], set[int]] = defaultdict(set)
+        self._stepped = torch.zeros(len(self.centres), len(self.centres), dtype=torch.bool)
         for before, skill, after in steps:
             if before is not None and after is not None:
+                self._stepped[before, after] = self._stepped[after, before] = True
                 self._looks["from", before, skill].add(after)
                 self._looks["to", after, skill].add(before)
         # Good and Turing's estimate: the next step is new as often as the steps so far occurred only once.
@@ -75,10 +77,14 @@ class KnownStates:
             joined[before, after] = 1
         # One state may have two looks, as when the arm hides something. Those are close, and one skill joins
         # both to the same state.
-        for looks in self._looks.values():
-            for one, other in permutations(looks, 2):
-                if energy(self.centres[one], self.centres[other]) <= _TWO_LOOKS * self.experience.same_state:
-                    joined[one, other] = _NO_STEP
+        gaps = {
+            (one, other): float(energy(self.centres[one], self.centres[other]))
+            for looks in self._looks.values()
+            for one, other in combinations(sorted(looks), 2)
+        }
+        close = [pair for pair in gaps if gaps[pair] <= _TWO_LOOKS * self.experience.same_state]
+        state = merge_looks(sorted(close, key=gaps.__getitem__), self._stepped)
+        joined[state[:, None] == state] = _NO_STEP
         return torch.tensor(shortest_path(joined.numpy())).float().round().nan_to_num(posinf=-1)
 
     def frames_by_state(self, frames: Sequence[Frame]) -> list[list[Frame]]:
@@ -105,6 +111,19 @@ class KnownStates:
             state = None if state is None else self._outcomes.get((state, skill))
         wanted = self.of(goal)
         return None if state is None else wanted is not None and bool(self.steps_apart[state, wanted] == 0)
+
+
+def merge_looks(alike: Sequence[tuple[int, int]], stepped: Tensor) -> Tensor:
+    """A state's number for each look. `alike` pairs are joined in order, but never a step's two ends.
+
+    stepped: [looks, looks], whether a recorded step leads from either to the other.
+    """
+    state = torch.arange(len(stepped))
+    for one, other in alike:
+        first, second = state == state[one], state == state[other]
+        if not stepped[first][:, second].any():
+            state[second] = int(state[one])
+    return state
 
 
 def _compare_ends(states: Tensor, latents: Latents, val: Sequence[Episode]) -> Experience:
