@@ -59,9 +59,11 @@ def learn_cell(
     free = [skill for skill in range(len(steps.phrases)) if not (carrying & (steps.skill == skill)).any()]
 
     finder = FixtureFinder(grids, steps, changes)
-    fixtures = finder.toggles(free) + finder.others(free)
+    whole = finder.toggles(free) + finder.others(free)
+    fixtures = finder.factored(whole)
     if looker:
         firm = [fixture for fixture in fixtures if finder.is_firm(fixture)]
+        firm += [fixture for fixture in whole if fixture not in fixtures]
         open_ = steps.of_skills(free) & ~ruled_out
         candidates = [with_other_skills(one, looker, steps, open_, firm) for one in candidates]
         changing = np.any([np.zeros_like(open_), *(fixture.changes(steps) for fixture in fixtures)], axis=0)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from cefito_core.learning.perception.factors import remainder
 from cefito_core.learning.perception.looks import find_looks
 from cefito_core.learning.perception.ridge import Ridge, fit_ridge
 from cefito_core.learning.perception.sites import Changes, Site
@@ -83,6 +84,18 @@ class FixtureFinder:
             skill for site, fixture in fixtures.items() if not fixture for skill in site.skills
         }
         return [fixture for fixture in fixtures.values() if fixture and self._lasts(fixture)]
+
+    def factored(self, fixtures: Sequence[FoundFixture]) -> list[FoundFixture]:
+        """Each without what it only repeats of a plainer one."""
+        for one, factor in permutations(fixtures, 2):
+            others = [other for other in fixtures if other is not one]
+            if one.sets and factor.skills <= one.skills and factor.spread < _PLAIN:
+                its_steps, looks = self._steps.of_skills(list(factor.skills)), [x.shown for x in others]
+                if (rest := remainder(one.shown, factor.shown, its_steps, looks, self._steps)) is not None:
+                    if rest.max() and (skills := one.skills - factor.skills):
+                        others.append(self._fitted(one.cells, rest, skills, True))
+                    return self.factored(others)
+        return list(fixtures)
 
     def is_firm(self, fixture: FoundFixture) -> bool:
         """Whether its skills end in one look each, and make the very same changes again and again,

@@ -94,30 +94,28 @@ class Footage:
             if not self.has(name):
                 strip = optics.strip(views)
                 self._entries[name] = _entry(strip, optics.encoder(strip.to(device))[0])
-            if optics.views and not (self._folder / name).exists():
+            if optics.views and name in self._entries:  # small tensors among large ones fragment the heap
                 with atomic_file(self._folder / name) as draft:
-                    draft.write_bytes(save(self._entries[name]))
+                    draft.write_bytes(save(self._entries.pop(name)))
         optics.encoder.cpu()
 
     def has(self, name: str) -> bool:
-        """Whether the frame is encoded, here or in the cache."""
-        if name not in self._entries:
-            try:
-                self._entries[name] = load((self._folder / name).read_bytes())
-            except OSError:
-                return False
-            except SafetensorError:  # damaged: the picture gives it back
-                (self._folder / name).unlink(missing_ok=True)
-                return False
-        return True
+        """Whether the frame is encoded, here or in the cache. A damaged entry is encoded again."""
+        try:
+            return bool(self._load(name))
+        except (OSError, SafetensorError):
+            return False
 
     def take(self, names: Sequence[str], part: str) -> Tensor:
-        """The frames' `grid` or small `picture`. They are handed over, so as not to be in memory twice."""
-        first = self._entries[names[0]][part]
+        """The frames' `grid` or small `picture`."""
+        first = self._load(names[0])[part]
         stacked = first.new_empty(len(names), *first.shape)
         for row, name in zip(stacked, names, strict=True):
-            row.copy_(self._entries[name].pop(part))
+            row.copy_(self._load(name)[part])
         return stacked
+
+    def _load(self, name: str) -> dict[str, Tensor]:
+        return self._entries.get(name) or load((self._folder / name).read_bytes())
 
 
 def _entry(strip: Tensor, grid: Tensor) -> dict[str, Tensor]:

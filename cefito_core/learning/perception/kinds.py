@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
@@ -19,6 +20,7 @@ from cefito_core.perception.peaks import find_peaks
 SAME_SPOT = 1.5  # cells
 _LEAST_TRAVEL = 3.0  # cells between the furthest sightings; what moves less is a fixture
 _NAMED_CONFUSION, _UNNAMED_CONFUSION = 0.55, 0.18  # the most; a name is evidence too
+_FAINT = 0.4  # of the change that an object usually makes
 _LEAST_SIZE = 0.1  # among many features, a few steps always share some faint one
 _FEWEST_UNNAMED = 3  # steps from which the pictures alone can tell that a skill carries something
 
@@ -45,10 +47,27 @@ def named_candidates(looker: Looker, changes: Changes, steps: Steps, open_: Flag
     fixed = _fixed_subjects(changes, steps, proposed)
     proposed = {name: own for name, own in proposed.items() if open_[own].all() and name not in fixed}
     return [
-        Candidate(name, look, _seems_many(look, steps))
+        Candidate(name, _on_other_ground(look, looker, steps), _seems_many(look, steps))
         for name, look in zip(proposed, looker.look(list(proposed.values())), strict=True)
         if look.confusion < _NAMED_CONFUSION and _travels(look)
     ]
+
+
+def _on_other_ground(look: Look, looker: Looker, steps: Steps) -> Look:
+    """Adds a second look for each destination where the first hardly sees it arrive."""
+    destinations = np.array([phrase.destination for phrase in steps.phrases])[steps.skill]
+    for destination in filter(None, np.unique(destinations[look.own])):
+        own = look.own & (destinations == destination)
+        if own.sum() >= _FEWEST_UNNAMED and np.median(look.change(steps, own).max(axis=(1, 2))) < _FAINT:
+            left = ndimage.binary_dilation((look.change(steps, own) < -_FAINT).any(axis=0))
+            (second,) = looker.look([own], [[left]])
+            second = replace(second, sightings=[one for one in second.sightings if one.arrives])
+            shows = len(second.sightings) > 0.7 * own.sum() and second.size > _LEAST_SIZE
+            if shows and second.confusion < _NAMED_CONFUSION and _lasts(second, steps):
+                kept = [one for one in look.sightings if not (one.arrives and own[one.step])]
+                energy = np.maximum(look.energy, second.energy)
+                look = replace(look, energy=energy, sightings=[*kept, *second.sightings])
+    return look
 
 
 def with_other_skills(

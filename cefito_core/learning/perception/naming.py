@@ -78,7 +78,7 @@ class Namer:
             else:
                 values = (*places, *(base for base in layout.bases if name and base != name), *held)
                 values += (ABSENT,) * any(kind is one for one in optional)
-                name = name or self._unused(likely_name(kind.candidate, self._steps))
+                name = name or self._unused(likely_name(kind.candidate, self._steps), *layout.places)
                 kinds.append(
                     Kind(name=name, places=values, reach=kind.reach, variable=self._object(name, values))
                 )
@@ -90,7 +90,8 @@ class Namer:
         subjects = Counter(phrase.subject for phrase in leading if phrase and phrase.subject)
         if not subjects and len(phrases := self._changing(found)) == 1:
             subjects.update(filter(None, [phrases[0].subject]))
-        name = self._unused(subjects.most_common(1)[0][0] if subjects else self._by_position(found))
+        subject = subjects.most_common(1)[0][0] if subjects else self._by_position(found)
+        name = self._unused(subject)
         places = [
             phrase.destination or f'where "{phrase.name}" leads' if phrase else f"start of {name}"
             for phrase in leading
@@ -100,9 +101,11 @@ class Namer:
             number, looks = self._object(name, values), tuple(map(values.index, places))
         else:
             said = [
-                state_of(phrase, name) if phrase else self._unnamed_look(name, look, leading)
+                state_of(phrase, subject) if phrase else self._unnamed_look(name, look, leading)
                 for look, phrase in enumerate(leading)
             ]
+            if name != subject:  # a drawer may be both open and locked
+                name = self._unused(f"{subject} ({' or '.join(value for value, _ in said)})")
             number, looks = self._add(name, "fixture", *zip(*said, strict=True)), tuple(range(len(said)))
         cells = tuple(np.flatnonzero(found.cells).tolist())
         spread = round(float(np.hypot(found.spread, _NOVELTY)), 3)
@@ -148,8 +151,8 @@ class Namer:
         self.variables.append(Variable.model_validate(fields | rest))
         return len(self.variables) - 1
 
-    def _unused(self, name: str) -> str:
-        return _distinct([*(variable.name for variable in self.variables), name])[-1]
+    def _unused(self, name: str, *taken: str) -> str:
+        return _distinct([*taken, *(variable.name for variable in self.variables), name])[-1]
 
     def _changing(self, found: FoundFixture) -> list[Phrase]:
         steps = self._steps
