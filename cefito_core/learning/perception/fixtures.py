@@ -19,6 +19,7 @@ from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps, at_m
 
 _READABLE = 0.85  # the share of frames, from episodes left out, that must be read as they were marked
 _SMOOTHING = 1.3  # cells
+_MOST_MISSES = 5  # sites of one skill, the strongest first, that turn out to be no toggle
 _REVISIONS = 2
 _PLAIN, _EXACT = 0.125, 0.05  # the spreads up to which a fixture is read well, and all but without error
 _BY_CHANCE = 0.005
@@ -69,7 +70,10 @@ class FixtureFinder:
         """What these skills switch back and forth. Noise does not pass: each skill must be regular."""
         found: list[FoundFixture] = []
         for skill in skills:
-            for site in self._changes.turning(skill):
+            before = len(found)
+            for tried, site in enumerate(self._changes.turning(skill)):
+                if tried - (len(found) - before) == _MOST_MISSES:
+                    break
                 fixture = self._at(site)
                 if fixture and self._is_toggled(fixture, skill):
                     found.append(fixture)
