@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps
 
 _NEARLY_ALL = 0.95
-_USUAL = 0.1  # of a look's steps; a rarer change is a mishap
+_USUAL = 0.5  # of the steps from one look; a rarer change is a misreading
 
 
 def remainder(
