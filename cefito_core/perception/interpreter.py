@@ -103,13 +103,14 @@ class Interpreter:
         """[peaks, places]: the probability of each place. What is left of 1 is that of no known place."""
         kind, (at, _, held) = self._scene.kinds[number], peaks[number]
         region_in, odds = self._region_in[number], self._regions.odds(at)
-        # Where regions overlap, the smaller is meant: a plate, and not the table under it.
-        fit, claim = odds @ region_in, (odds / self._regions.areas**2) @ region_in
         columns = [column for column, place in enumerate(kind.places) if place in self._bases]
+        standing, direct = np.zeros((len(at), len(columns))), odds
         if columns and len(at):
-            bases = [peaks[self._bases[kind.places[column]]] for column in columns]
-            fit[:, columns] = self._standing(at, bases)
-            claim[:, columns] = fit[:, columns] / self._stacking.areas**2
+            standing, raised = self._standing(at, [peaks[self._bases[kind.places[n]]] for n in columns])
+            direct = odds / (1 + raised * (self._regions.distances(at) > 0))
+        # Where regions overlap, the smaller is meant: a plate, and not the table under it.
+        fit, claim = odds @ region_in, (direct / self._regions.areas**2) @ region_in
+        fit[:, columns], claim[:, columns] = standing, standing / self._stacking.areas.max(initial=1) ** 2
         best = fit.max(axis=1, keepdims=True)
         where: Floats = claim / (claim.sum(axis=1, keepdims=True) + 1e-300) * best / (1 + best)
         if HAND in kind.places:
@@ -119,17 +120,22 @@ class Interpreter:
             where[:, kind.places.index(HAND)] = held
         return where
 
-    def _standing(self, at: Floats, bases: Sequence[_Peaks]) -> Floats:
-        """[points, bases]: the odds of standing on each. In a tower, only the nearest beneath counts."""
+    def _standing(self, at: Floats, bases: Sequence[_Peaks]) -> tuple[Floats, Floats]:
+        """The odds of standing on each base [points, bases], and on one in each region [points, regions].
+
+        In a tower, only the nearest beneath counts.
+        """
         assert self._scene.stacking is not None
         owner = np.repeat(np.eye(len(bases)), [len(base.at) for base in bases], axis=0)
-        offsets = at[:, None] - np.vstack([base.at for base in bases])
+        beneath = np.vstack([base.at for base in bases])
+        offsets = at[:, None] - beneath
         shows = np.minimum(np.concatenate([base.odds for base in bases]) / np.exp(_SUREST / 2), 1)
         odds = self._stacking.odds(offsets.reshape(-1, 2)).reshape(len(at), -1) * shows
         rise = np.mean(self._scene.stacking.outline, axis=0)
         depths = offsets @ rise / (rise @ rise + 1e-9)
         between = (depths[:, None] > 0.25) & (depths[:, None] < depths[..., None] - 0.25)
-        return np.asarray((odds / np.prod(1 + between * odds[:, None], axis=2)) @ owner)
+        odds /= np.prod(1 + between * odds[:, None], axis=2)
+        return odds @ owner, (odds * (depths > 0.25)) @ (self._regions.odds(beneath) > 1)
 
     def _locate(self, kind: Kind, peaks: _Peaks, where: Floats, hidden: Floats, belief: Belief) -> None:
         assert kind.variable is not None and belief.positions is not None

@@ -67,9 +67,12 @@ class FixtureFinder:
         self.unreadable: set[int] = set()
 
     def toggles(self, skills: Sequence[int]) -> list[FoundFixture]:
-        """What these skills switch back and forth. Noise does not pass: each skill must be regular."""
+        """What these skills switch back and forth. Noise does not pass: each skill must be regular.
+
+        A skill that names where it leads is no toggle, although `set dial to medium` comes from both sides.
+        """
         found: list[FoundFixture] = []
-        for skill in skills:
+        for skill in (skill for skill in skills if not self._steps.phrases[skill].destination):
             before = len(found)
             for tried, site in enumerate(self._changes.turning(skill)):
                 if tried - (len(found) - before) == _MOST_MISSES:
