@@ -20,6 +20,7 @@ Flags = NDArray[np.bool_]
 
 FINE = 4  # pixels of the small picture to a side of a cell
 _SHARED = 1.4  # a pixel may belong to any object that is at most so many times as far as the nearest
+_PART = 12 * FINE**2  # pixels; a hand has more
 _SQUARE = np.ones((3, 3), np.uint8)
 _SHADE = 0.5, 0.2  # how much darker, and brighter, a surface may be; as logarithms
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 32)
@@ -90,9 +91,12 @@ class Palette:
             # The arm may reach anywhere, but it does not come apart.
             differs = np.abs(colours - usual).max(axis=2) > self.limit / 2
             _, patches = cv2.connectedComponents(cv2.dilate(differs.view(np.uint8), _SQUARE))
-            # An object that it half covers is not found, and shows beside it.
-            known = np.vstack([self.roaming, *self.carried[~owners.any(axis=(1, 2))]])
-            self._excuse(new, new & np.isin(patches, patches[self.home & differs]), colours, known)
+            joined = np.isin(patches, patches[self.home & differs])
+            self._excuse(new, new & joined, colours, self.roaming)
+            if (new & joined).sum() < _PART:  # of an object that it half covers, and that is not found
+                self._excuse(
+                    new, new & joined, colours, self.carried[~owners.any(axis=(1, 2))].reshape(-1, 3)
+                )
         return solid(new)
 
     def _excuse(self, new: Flags, chosen: Flags, colours: Colours, known: NDArray[np.floating]) -> None:

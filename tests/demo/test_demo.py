@@ -12,7 +12,7 @@ from PIL import Image
 
 from cefito_core import Planner
 from cefito_core.errors import BundleError
-from cefito_ros.demo import borrowed
+from cefito_ros.demo import borrowed, packing
 from cefito_ros.demo.stored import MODEL, demo_bundle, read_take
 from cefito_ros.demo.vials import VIALS
 from tests.planning.facts import scripted
@@ -52,7 +52,7 @@ def test_the_demo_plans_and_refuses_without_the_libraries_for_training(tmp_path)
 
 def test_the_committed_graph_holds_none_of_the_encoder_s_weights(tmp_path):
     whole = demo_bundle(VIALS / "model")
-    borrowed.strip(whole, tmp_path / "again")
+    packing.pack(whole, tmp_path / "again")
     graphs = [onnx.load(folder / "encoder.onnx").graph for folder in (VIALS / "model", tmp_path / "again")]
     assert graphs[0] == graphs[1]
     assert (whole / "encoder.onnx").stat().st_size > graphs[0].ByteSize() + 500_000

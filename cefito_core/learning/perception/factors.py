@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from cefito_core.learning.perception.steps import NONE, Flags, Ints, Steps
 
 _NEARLY_ALL = 0.95
+_MISREAD = 0.1  # of the steps
 _USUAL = 0.5  # of the steps from one look; a rarer change is a misreading
 
 
@@ -27,6 +28,8 @@ def remainder(
     np.add.at(counts, (before[known], after[known]), 1)
     _, groups = connected_components(counts > _USUAL * counts.sum(axis=1, keepdims=True), directed=False)
     rest = np.where(shown == NONE, NONE, groups[shown]).astype(np.int64)
+    if not known.any() or (groups[before] != groups[after])[known].mean() > _MISREAD:
+        return None  # as with a lamp that shows one position of a dial
     accounts = ([rest, factor], *([rest, factor, other] for other in others))
     return rest if rest.max() < shown.max() and any(_follows(shown, given) for given in accounts) else None
 

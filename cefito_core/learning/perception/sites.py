@@ -83,10 +83,11 @@ class Changes:
                 cosine = float((mean[both] * other_mean[both]).sum()) / np.sqrt(
                     power[cells].sum() * other_power[other_cells].sum()
                 )
-                subjects = {self._steps.phrases[effects[number][0]].subject for number in (one, other)}
-                related[one, other] = abs(cosine) > _RELATED / (
-                    2 if len(subjects) == 1 and all(subjects) else 1
-                )
+                phrases = [self._steps.phrases[effects[number][0]] for number in (one, other)]
+                namesakes = bool(phrases[0].subject) and phrases[0].subject == phrases[1].subject
+                # A thing has one position, however unlike the ways to its places look.
+                positions = namesakes and all(phrase.destination for phrase in phrases)
+                related[one, other] = positions or abs(cosine) > _RELATED / (2 if namesakes else 1)
         count, groups = connected_components(related)
         sites = []
         for group in range(count):
