@@ -44,7 +44,7 @@ def test_yes_binds_every_skill_that_the_question_is_about_and_can_be_taken_back(
     assert say(client, JIG, "yes").status_code == 303
     assert second_parts() == [[], []]
     assert say(client, JIG, "no").status_code == 303
-    # A no frees the skill that was asked about. For its siblings a slight doubt remains, which plans go round.
+    # A no frees the skill that was asked about. Its siblings keep a slight doubt, which plans go round.
     assert second_parts() == [["move bolt to table", f"move {NUT} to jig", "move bolt to jig"], allowed[1]]
     assert say(client, JIG, "yes").status_code == 303
     assert second_parts() == [[], []]

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import combinations
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -49,6 +52,8 @@ def read_traces(cell: Cell, steps: Steps) -> Traces:
         for variable, share in zip(cell.variables, misread, strict=True)
     ]
     _judge_objects(cell, steps, states, variables)
+    for number, why in _merged_results(cell, steps):
+        variables[number] = variables[number].model_copy(update={"blind": why})
     if _only_at_ends(cell, steps):
         why = "it shows only at the end of an episode, so it may be just where the arm stopped"
         variables = [variable.model_copy(update={"blind": why}) for variable in variables]
@@ -105,6 +110,25 @@ def _judge_objects(cell: Cell, steps: Steps, states: Ints, variables: list[Varia
         for number in numbers if follows < _FOLLOWS else ():
             why = f"it is seen to change its place in only {follows:.0%} of its {own.sum()} steps"
             variables[number] = variables[number].model_copy(update={"blind": why})
+
+
+def _merged_results(cell: Cell, steps: Steps) -> Iterator[tuple[int, str]]:
+    """The fixtures that look the same after two skills which name different results, if no other differs."""
+    sent = [n for n, phrase in enumerate(steps.phrases) if phrase.subject and phrase.destination]
+    for pair in combinations(sent, 2):
+        one, other = (steps.phrases[skill] for skill in pair)
+        if one.subject != other.subject or one.destination == other.destination:
+            continue
+        alike = {}
+        for fixture, found in zip(cell.scene.fixtures, cell.fixtures, strict=True):
+            if found.skills & set(pair):
+                ends = (found.shown[steps.after[steps.of_skills([skill])]] for skill in pair)
+                looks = {np.bincount(end + 1, minlength=1).argmax() for end in ends}
+                alike[fixture.variable] = len(looks) == 1 and found.skills >= set(pair)
+        if all(alike.values()) and not any(kind.name == one.subject for kind in cell.scene.kinds):
+            yield from (
+                (number, f'"{one.name}" and "{other.name}" leave it looking alike') for number in alike
+            )
 
 
 def _only_at_ends(cell: Cell, steps: Steps) -> bool:

@@ -95,6 +95,17 @@ def test_a_skill_that_changes_nothing_is_named_and_does_not_stop_other_plans(tmp
     assert cell.judge(planner) == (30, 0)
 
 
+def test_two_places_that_look_alike_are_not_taken_for_one(tmp_path, monkeypatch):
+    cell = Cell("vials")
+    look = cell.look
+    monkeypatch.setattr(cell, "look", lambda state: look((state[0].replace("tray", "rack"), *state[1:])))
+    trained, planner = train(cell.record(tmp_path / "data", 60), tmp_path / "bundle")
+    assert [one.name for one in trained.manifest.cell.variables if one.blind] == ["red vial"]
+    start = cell.look(("rack", "tray", "rack", "open"))
+    assert planner.plan(start, ["move red vial to tray"]).status == "uncertain"
+    assert planner.plan(start, ["move blue vial to rack"]).actions == ["move blue vial to rack"]
+
+
 def test_declarations_travel_in_the_bundle(tmp_path):
     data = Cell("vials").record(tmp_path / "data", 40)
     (data / "skills.yaml").write_text("costs: {open lid: 3}\nirreversible: [close lid]\n")
