@@ -20,6 +20,7 @@ from cefito_core.console import console
 from cefito_core.data.episodes import Dataset, Episode, Step
 from cefito_core.data.media.frames import read_frames
 from cefito_core.learning.encoders.image_encoder import DEFAULT_DEPTH, Backbone, pool_grid
+from cefito_core.learning.held_out import ridge_held_out
 from cefito_core.settings import Settings
 
 Layer = tuple[float, int | None]  # `feature_depth` and `feature_grid`
@@ -105,9 +106,8 @@ def score_layers(
 def held_out_hits(kernel: Tensor, skill: Tensor, episode: Tensor, penalty: float) -> Tensor:
     """[steps]: 1 where ridge regression, fitted on the other episodes, names the step's skill."""
     targets = torch.nn.functional.one_hot(skill).float()
-    inverse = torch.linalg.inv(kernel + 1 + penalty * torch.eye(len(kernel)))  # the 1 is the bias
-    residuals = torch.linalg.solve(inverse * (episode[:, None] == episode), inverse @ targets)
-    return ((targets - residuals).argmax(dim=1) == skill).float()
+    outputs, _ = ridge_held_out(kernel, targets, episode, penalty)
+    return (outputs.argmax(dim=1) == skill).float()
 
 
 def _kernel(values: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from cefito_core.domain.variables import Variable
 from cefito_core.learning.perception.detector import Trainer
-from cefito_core.learning.perception.fixtures import FixtureFinder, FoundFixture
+from cefito_core.learning.perception.fixtures import FixtureFinder, FoundFixture, changing_any
 from cefito_core.learning.perception.hiding import covers_of, optional_objects
 from cefito_core.learning.perception.kinds import (
     Candidate,
@@ -66,7 +66,7 @@ def learn_cell(
         firm += [fixture for fixture in whole if fixture not in fixtures]
         open_ = steps.of_skills(free) & ~ruled_out
         candidates = [with_other_skills(one, looker, steps, open_, firm) for one in candidates]
-        changing = np.any([np.zeros_like(open_), *(fixture.changes(steps) for fixture in fixtures)], axis=0)
+        changing = changing_any(fixtures, steps)
         candidates += unnamed_candidates(looker, steps, open_ & ~_carrying(candidates, steps), firm, changing)
         carrying = _carrying(candidates, steps)
         fixtures = [
@@ -121,9 +121,7 @@ def _add_unreadable(
     unreadable: set[int],
 ) -> None:
     """A variable that cannot be read for each skill that should change something, and is not seen to."""
-    seen = np.zeros(len(steps), bool)
-    for fixture in fixtures:
-        seen |= fixture.changes(steps)
+    seen = changing_any(fixtures, steps)
     for kind in objects.found if objects else ():
         seen[[move.step for move in kind.moves]] = True
         seen |= kind.candidate.look.own

@@ -215,6 +215,14 @@ class FixtureFinder:
         return not len(following) or bool(fixture.changes(self._steps)[following].mean() < 0.75)
 
 
+def changing_any(fixtures: Sequence[FoundFixture], steps: Steps) -> Flags:
+    """[steps]: those in which one of `fixtures` changes its look."""
+    changing = np.zeros(len(steps), bool)
+    for fixture in fixtures:
+        changing |= fixture.changes(steps)
+    return changing
+
+
 def _changed(shown: Ints, steps: Steps) -> Flags:
     before, after = shown[steps.before], shown[steps.after]
     return np.asarray((before != after) & (before != NONE) & (after != NONE))
@@ -231,7 +239,7 @@ def _predictable(shown: Ints, steps: Steps, chosen: Flags) -> float:
 
 def _accounted_for(fixture: FoundFixture, others: Sequence[FoundFixture], steps: Steps) -> bool:
     """Whether its skills are seen to change other fixtures."""
-    changing = np.any([np.zeros(len(steps), bool), *(other.changes(steps) for other in others)], axis=0)
+    changing = changing_any(others, steps)
     return all(changing[steps.of_skills([skill])].mean() > 0.5 for skill in fixture.skills)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cefito_core.learning.held_out import ridge_held_out
 from cefito_core.learning.perception.steps import Floats, Ints, at_most
 
 _PENALTIES = (0.03, 0.3, 3.0)  # times the mean squared length of a frame's features
@@ -30,13 +31,9 @@ def fit_ridge(features: Tensor, shown: Ints, episode: Ints) -> Ridge:
     )
     mean, targets = features[rows].mean(dim=0), torch.eye(len(looks), dtype=torch.float64)[shown[rows]]
     centred = features[rows] - mean
-    kernel, same = (centred @ centred.T).double(), torch.from_numpy(episode[rows, None] == episode[rows])
-    scale = float(kernel.diagonal().mean()) + 1e-9
-    fits = []
-    for penalty in _PENALTIES:
-        inverse = torch.linalg.inv(kernel / scale + 1 + penalty * torch.eye(len(rows)))  # the 1 is the bias
-        dual = inverse @ targets
-        fits.append((targets - torch.linalg.solve(inverse * same, dual), dual))
+    kernel = (centred @ centred.T).double()
+    scale, groups = float(kernel.diagonal().mean()) + 1e-9, torch.from_numpy(episode[rows])
+    fits = [ridge_held_out(kernel / scale, targets, groups, penalty) for penalty in _PENALTIES]
     held_out, dual = min(fits, key=lambda fit: float((fit[0].clamp(0, 1) - targets).square().sum()))
     weight = dual.T.float() @ centred / scale
     bias = dual.sum(dim=0).float() - weight @ mean
